@@ -1,0 +1,1 @@
+"""Timings beside peers, and long simulations. Run ``python -m benchmarks --help``."""

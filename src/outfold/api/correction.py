@@ -1,0 +1,120 @@
+"""Gather what the winner's correction needs: every candidate's sums over independent bundles."""
+
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from outfold.api.search import Search
+from outfold.core.arrays import Array, RowSets, encode
+from outfold.core.losses import share_factors
+from outfold.core.metric import Cells
+from outfold.core.outputs import Outputs
+from outfold.core.scores import ScoreTable
+from outfold.run.jobs import Job
+from outfold.run.sinks import cells_of
+from outfold.stats.rules import pick
+from outfold.stats.winner import out_of_bag_winners
+
+# Past this many rows or groups, they are resampled in bundles. Sums of many independent units
+# vary as the units do, so nothing is lost, and memory does not grow with the rows.
+_BUNDLES = 1000
+_FOLDS_TO_RESAMPLE = 5
+
+
+class Correction:
+    """A sink that listens to the search if its fits are dear, and else reruns it on first use."""
+
+    table: ScoreTable
+
+    def __init__(self, search: Search) -> None:
+        self.search, self.metric = search, search.metric
+        self.schedule, self.data = search.study.schedule, search.study.data
+        self._heard = np.zeros(len(search.roster.learners), dtype=np.intp)
+        folds = len(self.schedule.rounds[0])
+        # A score within a fold cannot be cut into rows, so the folds themselves are resampled.
+        self._by_fold = self.metric.aggregation == "fold" and (
+            folds >= _FOLDS_TO_RESAMPLE or bool(self.metric.need.probes)
+        )
+
+    def listener(self) -> "Correction | None":
+        is_dear = self.search.placements(self.schedule) != {"local"}
+        return self if is_dear and not self._by_fold else None
+
+    @cached_property
+    def _bundle_of(self) -> Array:
+        structure = self.data.structure
+        most = 2 * _FOLDS_TO_RESAMPLE if self.metric.aggregation == "fold" else _BUNDLES
+        if self.schedule.design.kind not in ("rolling", "blocked"):
+            return np.random.default_rng(0).permutation(structure.n_units)[structure.units] % most
+        # Neighbours in time are alike, so bundles are runs of the tested times.
+        ranks = np.arange(structure.n) if structure.times is None else structure.times.ranks
+        tested = encode(ranks[self.schedule.tested.rows])[0]
+        count = min(most, round(2 * np.sqrt(len(tested))), len(tested))
+        return np.minimum(np.searchsorted(tested, ranks), len(tested) - 1) * count // len(tested)
+
+    @cached_property
+    def _sums(self) -> Array:
+        return np.zeros((len(self._heard), int(self._bundle_of.max()) + 1, self.metric.width))
+
+    @cached_property
+    def _factors(self) -> Array | None:
+        if self.schedule.shares is None:
+            return None
+        totals = cells_of(self.data, self.schedule.tested).totals
+        return share_factors(totals, self.schedule.shares)
+
+    def _bundled(self, splits: range, tested: RowSets) -> tuple[Array, Array, Cells]:
+        """The tested rows in order of (split,) bundle: that order, each run's bundle, the runs."""
+        keys, count = self._bundle_of[tested.rows], self._sums.shape[1]
+        if self.metric.aggregation == "fold":
+            keys = keys + count * np.repeat(np.arange(len(tested)), tested.sizes)
+        present, codes = encode(keys)
+        runs = RowSets.by_label(codes, len(present))
+        cells = cells_of(self.data, RowSets(tested.rows[runs.rows], runs.offsets))
+        if self._factors is not None:
+            factors = np.repeat(self._factors[splits.start : splits.stop], tested.sizes)[runs.rows]
+            cells = replace(
+                cells, weights=factors * (1 if cells.weights is None else cells.weights)
+            )
+        return runs.rows, present % count, cells
+
+    def add(self, members: Array, splits: range, tested: RowSets, outputs: Outputs) -> None:
+        if (outputs.scores if self.metric.need.scores else outputs.predicted) is None:
+            return
+        order, bundles, cells = self._bundled(splits, tested)
+        rows = Outputs(outputs.predicted, outputs.scores).pick(slice(None), order)
+        np.add.at(self._sums, (members[:, None], bundles), self.metric.tally(rows, cells))
+        self._heard[members] += len(splits)
+
+    def _bundle_table(self, complete: Array) -> ScoreTable:
+        everything = range(len(self.schedule))
+        if len(unheard := np.flatnonzero(complete & (self._heard < len(self.schedule)))):
+            self.data.require_unchanged()
+            self._sums[unheard], self._heard[unheard] = 0, 0
+            need = replace(self.metric.need, squares_suffice=False)
+            job = Job(self.search.roster, self.schedule, need, self, [(everything, unheard)])
+            self.search.study.runner.run([job])
+        _, bundles, cells = self._bundled(everything, self.schedule.tested)
+        weights = np.bincount(bundles, self.metric.cell_weights(cells), self._sums.shape[1])
+        return ScoreTable(
+            self.metric, np.where(complete[:, None, None], self._sums, np.nan), weights
+        )
+
+    def draws(self) -> Array:
+        """The winner's score on the units left out of each bootstrap draw."""
+        margin, ranks = self.search.margin(self.table), self.search.complexity
+        if self._by_fold:
+            # Folds of different repeats share rows, so each repeat is resampled by itself.
+            starts = self.schedule.starts
+            tables = [self.table.subset(slice(a, b)) for a, b in pairwise(starts[:10])]
+        else:
+            tables = [self._bundle_table(np.isfinite(self.table.estimates))]
+        seed = self.search.study.seed
+        return np.concatenate(
+            [
+                out_of_bag_winners(t, lambda losses: pick(losses, margin, ranks), seed)
+                for t in tables
+            ]
+        )

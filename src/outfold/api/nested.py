@@ -1,0 +1,106 @@
+"""The inner searches of nested cross-validation, in the row ids of the whole data."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from outfold.api.search import Search
+from outfold.core.arrays import Array
+from outfold.core.errors import OutfoldError
+from outfold.core.rounds import HeldOut, Round
+from outfold.core.schedule import Design, Schedule
+from outfold.plans import Plan, RollingOrigin, as_plan
+from outfold.plans.choose import Automatic
+from outfold.plans.rolling import INNER_SPLITS
+from outfold.run.jobs import Procedure, together
+
+_ALIGNED_FOLDS = range(5, 21)
+_INNER_FOLDS = 5
+# Inner schedules are made for this many training rows at a time, which bounds their memory.
+_ROWS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class _Inner:
+    """One inner schedule, and the cells of it that serve each of some outer splits."""
+
+    schedule: Schedule
+    views: Sequence[Array] | None
+    where: str
+
+
+def choose_per_split(search: Search, cv: Any, outer: Schedule) -> Procedure[list[int]]:
+    """The candidate that the inner search picks for each outer split."""
+    chosen: list[int] = []
+    for batch in _batches(_inner_schedules(search, cv, outer)):
+        searches = [search.score(one.schedule, one.views, where=one.where) for one in batch]
+        sinks = yield from together(searches)
+        for inner, sink in zip(batch, sinks, strict=True):
+            table = sink.table()
+            chosen += map(search.choose, map(table.subset, inner.views) if inner.views else [table])
+    return chosen
+
+
+def _batches(inners: Iterator[_Inner]) -> Iterator[list[_Inner]]:
+    batch, rows = [], 0
+    for inner in inners:
+        batch.append(inner)
+        rows += int(inner.schedule.train_sizes.max())
+        if rows > _ROWS_AT_ONCE:
+            yield batch
+            batch, rows = [], 0
+    if batch:
+        yield batch
+
+
+def _inner_schedules(search: Search, cv: Any, outer: Schedule) -> Iterator[_Inner]:
+    study, plan = search.study, _inner_plan(search, cv, outer)
+    for round, splits, first in outer.pieces(range(len(outer))):
+        if _is_aligned(round.training, cv, outer.design):
+            yield _pairs_of_folds(round.training)
+            continue
+        for split in splits:
+            rows = round.train(split)
+            where = f" (tuning inside outer split {first + split})"
+            try:
+                schedule = plan.schedule(study.data.structure.subset(rows), study.seed)
+            except OutfoldError as error:
+                raise OutfoldError(
+                    f"Cannot tune inside outer split {first + split}. {error}"
+                ) from None
+            yield _Inner(schedule.within(rows), None, where)
+
+
+def _inner_plan(search: Search, cv: Any, outer: Schedule) -> Plan:
+    plan = as_plan(cv)
+    if not isinstance(plan, Automatic):
+        return plan
+    inherited = search.study.plan.inner(plan.folds)
+    if inherited is None and outer.design.kind == "rolling":
+        inherited = RollingOrigin(splits=INNER_SPLITS).inner(plan.folds)
+    return inherited or Automatic(plan.folds, _INNER_FOLDS)
+
+
+def _is_aligned(round: Round, cv: Any, design: Design) -> bool:
+    """Whether the inner folds can be the other outer folds."""
+    if not isinstance(round, HeldOut) or design.kind not in ("kfold", "loo"):
+        return False
+    folds = round.partition.count
+    if round.held.shape != (folds, 1):
+        return False
+    return cv == folds - 1 if isinstance(cv, Integral) else cv is None and folds in _ALIGNED_FOLDS
+
+
+def _pairs_of_folds(round: Any) -> _Inner:
+    """The fit without folds i and j tests j for outer fold i, and i for outer fold j."""
+    folds = round.partition.count
+    pairs = np.column_stack(np.triu_indices(folds, 1))
+    serves, tests = pairs[:, ::-1].ravel(), pairs.ravel()
+    # In this order a pair comes at about the same step of both its races.
+    order = np.argsort((serves + tests) % folds, kind="stable")
+    views = [order[serves[order] == fold] for fold in range(folds)]
+    design = Design("kfold", "the other outer folds", folds - 1)
+    return _Inner(Schedule((HeldOut(round.partition, pairs, True),), design), views, " (tuning)")

@@ -1,0 +1,156 @@
+"""Fit one estimator on some rows, and read its answers in the form that engines give."""
+
+import copy
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.utils import get_tags
+
+from outfold.core.arrays import Array, RowSets
+from outfold.core.data import Dataset
+from outfold.core.engine import is_exactly
+from outfold.core.errors import OutfoldError
+from outfold.core.outputs import Need, Outputs
+
+
+@contextmanager
+def prechecked() -> Iterator[None]:
+    """Parameters were checked when the learner was made, and row data is routed by name here."""
+    with config_context(skip_parameter_validation=True, enable_metadata_routing=False):
+        yield
+
+
+def fresh(estimator: Any) -> Any:
+    """A copy of an unfitted estimator, at a fraction of the cost of ``clone``."""
+    return copy.deepcopy(estimator)
+
+
+def fit_rows(estimator: Any, data: Dataset, rows: Array) -> Any:
+    """A copy of ``estimator`` fitted on ``rows``."""
+    model = fresh(estimator)
+    X = data.take(rows)
+    if is_pairwise(estimator, data):
+        X = _columns(X, rows)
+    model.fit(X, data.y[rows], **fit_arguments(estimator, data, rows))
+    return model
+
+
+def fit_arguments(estimator: Any, data: Dataset, rows: Array) -> dict[str, Any]:
+    """Weights for each step that takes them, and the rows' structure for each that splits."""
+    arguments: dict[str, Any] = {}
+    if data.weights is not None:
+        arguments |= dict.fromkeys(routes(estimator, "sample_weight"), data.weights[rows])
+    for route in routes(estimator, "structure"):
+        arguments[route] = data.structure.subset(rows)
+    return arguments
+
+
+def routes(estimator: Any, argument: str) -> list[str]:
+    """The keywords under which ``fit`` passes ``argument`` to each step that takes it."""
+    if steps := getattr(estimator, "steps", None):
+        return [f"{name}__{route}" for name, step in steps for route in routes(step, argument)]
+    if is_exactly(estimator, "sklearn.compose", "TransformedTargetRegressor"):
+        inner = estimator.regressor
+        return (
+            routes(inner, argument) if inner is not None else [argument] * (argument != "structure")
+        )
+    named = _fit_parameters(type(estimator))  # type: ignore[arg-type]
+    wraps = "**" in named and argument == "sample_weight" and _wrapped_take_weights(estimator)
+    return [argument] if argument in named or wraps else []
+
+
+def _wrapped_take_weights(estimator: Any) -> bool:
+    inner = [getattr(estimator, "estimator", None)]
+    if inner[0] is None:
+        inner = [model for _, model in getattr(estimator, "estimators", ())]
+    return bool(inner) and all("sample_weight" in routes(model, "sample_weight") for model in inner)
+
+
+@cache
+def _fit_parameters(kind: type) -> frozenset[str]:
+    fit = getattr(kind, "fit", None)
+    parameters = inspect.signature(fit).parameters.values() if callable(fit) else ()
+    return frozenset("**" if p.kind is p.VAR_KEYWORD else p.name for p in parameters)
+
+
+def final_step(estimator: Any) -> Any:
+    steps = getattr(estimator, "steps", None)
+    return final_step(steps[-1][1]) if steps else estimator
+
+
+def is_pairwise(estimator: Any, data: Dataset) -> bool:
+    """Whether ``X`` is a precomputed kernel or distance, to be cut on both axes."""
+    is_square = getattr(data.X, "shape", None) == (data.n, data.n)
+    has_tags = hasattr(estimator, "__sklearn_tags__")
+    return is_square and has_tags and get_tags(estimator).input_tags.pairwise
+
+
+def _columns(X: Any, rows: Array) -> Any:
+    return X.iloc[:, rows] if hasattr(X, "iloc") else X[:, rows]
+
+
+def answer(model: Any, data: Dataset, train: Array, tested: RowSets, need: Need) -> Outputs:
+    """The outputs of one fitted model on the cells of one split."""
+
+    def features(rows: Array) -> Any:
+        return _columns(data.take(rows), train) if is_pairwise(model, data) else data.take(rows)
+
+    outputs = respond(model, features(tested.rows), data, need)
+    if not need.probes:
+        return outputs
+    cells = [tested[cell] for cell in range(len(tested))]
+    probed = [
+        [probe(model, features(rows), data.y[rows], data.weights_of(rows)) for probe in need.probes]
+        for rows in cells
+    ]
+    return Outputs(outputs.predicted, outputs.scores, probed=np.array([probed], dtype=float))
+
+
+def respond(model: Any, X: Any, data: Dataset, need: Need) -> Outputs:
+    """The predictions and class scores of one fitted model on ``X``."""
+    predicted = as_predicted(model.predict(X), data)[None] if need.predicted else None
+    scores = None
+    if need.scores:
+        probabilities = hasattr(model, "predict_proba")
+        raw = model.predict_proba(X) if probabilities else model.decision_function(X)
+        scores = as_scores(raw, getattr(model, "classes_", None), data, probabilities)[None]
+    return Outputs(predicted, scores)
+
+
+def as_predicted(raw: Any, data: Dataset) -> Array:
+    """What ``predict`` returned, in the form of ``data.truth``."""
+    values = np.asarray(raw)
+    values = values.reshape(len(values), *data.truth.shape[1:])
+    if data.classes is None:
+        return values.astype(np.float64, copy=False)
+    return class_positions(values, data.classes)
+
+
+def class_positions(labels: Array, classes: Array) -> Array:
+    positions = np.minimum(np.searchsorted(classes, labels), len(classes) - 1)
+    strange = classes[positions] != labels
+    if strange.any():
+        raise OutfoldError(f"It predicted {labels[strange].flat[0]}, which is no class of y.")
+    return positions
+
+
+def as_scores(raw: Any, seen: Any, data: Dataset, probabilities: bool) -> Array:
+    """Class scores over the whole class list, from a model that saw the classes ``seen``."""
+    assert data.classes is not None
+    scores = np.asarray(raw, dtype=np.float64)
+    if scores.ndim == 1:
+        scores = np.column_stack([1 - scores if probabilities else -scores, scores])
+    if seen is None or np.array_equal(seen, data.classes):
+        return scores.reshape(len(scores), len(data.classes))
+    widened = np.full((len(scores), len(data.classes)), 0.0 if probabilities else -1e300)
+    widened[:, class_positions(np.asarray(seen), data.classes)] = scores[:, : len(seen)]
+    return widened
+
+
+def has_scores(estimator: Any) -> bool:
+    return hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")

@@ -1,0 +1,103 @@
+"""A candidate model, made ready once so that each fit starts from a cheap copy."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from sklearn.base import clone, is_classifier, is_regressor
+
+from outfold.core.errors import OutfoldError, unknown
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """An unfitted, seeded estimator that nobody else holds. ``params`` set it apart in a search."""
+
+    estimator: Any
+    name: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} with {describe(self.params)}" if self.params else self.name
+
+
+def describe(params: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in params.items()
+    )
+
+
+def require_estimator(model: Any) -> None:
+    if isinstance(model, type):
+        raise OutfoldError(f"The model is the class {model.__name__}. Pass {model.__name__}().")
+    if not (hasattr(model, "fit") and hasattr(model, "get_params")):
+        raise OutfoldError(
+            f"The model is a {type(model).__name__} without fit and get_params. Pass a "
+            "scikit-learn-compatible estimator, or wrap a function in outfold.FunctionModel."
+        )
+
+
+def classifies(model: Any) -> bool | None:
+    """Whether the model is a classifier; None if it does not say."""
+    try:
+        return True if is_classifier(model) else False if is_regressor(model) else None
+    except AttributeError:
+        return None
+
+
+def name_of(model: Any) -> str:
+    steps = getattr(model, "steps", None)
+    return name_of(steps[-1][1]) if steps else type(model).__name__
+
+
+def make_learner(
+    model: Any, seed: int, name: str | None = None, params: Mapping[str, Any] | None = None
+) -> Learner:
+    """Copy the model, set ``params``, seed each ``random_state`` left at None, and check it."""
+    require_estimator(model)
+    estimator = clone(model)
+    learner = Learner(estimator, name or name_of(model), params or {})
+    if params:
+        _set_params(estimator, params)
+    for part in parts_of(estimator):
+        if getattr(part, "random_state", 0) is None:
+            part.random_state = seed
+        _check_params(part, learner)
+    return learner
+
+
+def parts_of(value: Any) -> Iterator[Any]:
+    """An unfitted estimator and all the estimators inside it."""
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from parts_of(item)
+    elif hasattr(type(value), "get_params") and type(value).__name__ != "FrozenEstimator":
+        yield value
+        for inner in getattr(value, "__dict__", {}).values():
+            if not isinstance(inner, str | int | float | None):
+                yield from parts_of(inner)
+
+
+def _set_params(estimator: Any, params: Mapping[str, Any]) -> None:
+    try:
+        estimator.set_params(**{name: clone(value, safe=False) for name, value in params.items()})
+    except (ValueError, AttributeError) as error:
+        known = estimator.get_params()
+        for name in params:
+            if name not in known:
+                nested = [option for option in known if option.endswith(f"__{name}")]
+                if nested:
+                    message = f"Unknown parameter {name!r}. Name its step too: {nested[0]!r}."
+                    raise OutfoldError(message) from None
+                raise unknown("parameter", name, known) from None
+        raise OutfoldError(str(error)) from error
+
+
+def _check_params(part: Any, learner: Learner) -> None:
+    if getattr(part, "_parameter_constraints", None):
+        try:
+            part._validate_params()
+        except ValueError as error:
+            raise OutfoldError(f"{learner.label} cannot be fitted. {error}") from None

@@ -1,0 +1,1 @@
+"""The one runner: tasks, workers, failures, progress and the store."""
