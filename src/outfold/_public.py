@@ -38,3 +38,19 @@ __all__ = [
     "evaluate",
     "select",
 ]
+
+
+def _export_the_other_verbs() -> None:
+    import importlib
+    import pkgutil
+
+    from outfold import api
+
+    for found in pkgutil.iter_modules(api.__path__):
+        module = importlib.import_module(f"outfold.api.{found.name}")
+        for name in getattr(module, "__all__", ()):
+            globals()[name] = getattr(module, name)
+            __all__.append(name)
+
+
+_export_the_other_verbs()
