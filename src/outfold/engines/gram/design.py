@@ -1,0 +1,120 @@
+"""Read rows of ``[X y 1]`` as float64, shifted to near zero, a cache-sized chunk at a time."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from outfold.core import tables
+from outfold.core.arrays import Array
+
+_CHUNK_VALUES = 80_000
+_CHUNK_ROWS = 256
+_SAMPLED_ROWS = 31
+# Up to this size the shifted rows are kept, so that row-wise steps run once.
+_KEPT_VALUES = 500_000
+
+
+class Design:
+    """The ``p`` features (``matrix`` after ``steps``), ``t`` targets and a column of ones.
+
+    Without ``centred`` the model has no intercept: nothing is shifted, and means count as 0.
+    """
+
+    def __init__(
+        self,
+        matrix: Array,
+        steps: Sequence[Any],
+        targets: Array,
+        weights: Array | None,
+        centred: bool = True,
+    ) -> None:
+        self.matrix, self.weights, self.centred = matrix, weights, centred
+        self.targets = targets.reshape(len(targets), -1)
+        self.steps, first = [], matrix[:1]
+        for step in steps:
+            self.steps.append(copy.deepcopy(step))
+            first = np.asarray(self.steps[-1].fit_transform(first.copy()))
+        self.n, self.p, self.t = len(matrix), first.shape[1], self.targets.shape[1]
+        self.width = self.p + self.t + 1
+        self.is_single = first.dtype == np.float32
+
+    def weighted(self, weights: Array) -> "Design":
+        """The same rows and shift under other weights."""
+        other = copy.copy(self)
+        other.weights, other.shift, other._kept = weights, self.shift, self._kept
+        return other
+
+    def features(self, rows: Array) -> Array:
+        """The features of some rows, unshifted and in their own dtype."""
+        values = tables.take(self.matrix, rows)
+        for step in self.steps:
+            values = np.asarray(step.transform(values))
+        return values
+
+    @cached_property
+    def shift(self) -> Array:
+        return self.middle(np.arange(0, self.n, max(1, self.n // _SAMPLED_ROWS)))
+
+    def middle(self, rows: Array) -> Array:
+        """A rough median of each column, which ignores outliers and zeroes a constant exactly."""
+        if not self.centred:
+            return np.zeros(self.width - 1)
+        sample = rows[:: max(1, len(rows) // _SAMPLED_ROWS)]
+        values = np.hstack([self.features(sample), self.targets[sample]], dtype=np.float64)
+        return np.sort(values, axis=0)[len(sample) // 2]
+
+    @cached_property
+    def _kept(self) -> Array | None:
+        is_small = self.n * self.width <= _KEPT_VALUES * (8 if self.steps else 1)
+        return self._read(np.arange(self.n), self.shift) if is_small else None
+
+    def read(self, rows: Array, shift: Array | None = None) -> Array:
+        """A new (rows, width) array, less the design's own shift or the given one."""
+        if shift is None and self._kept is not None:
+            return self._kept.take(rows, axis=0)
+        return self._read(rows, self.shift if shift is None else shift)
+
+    def _read(self, rows: Array, shift: Array) -> Array:
+        values, p = np.empty((len(rows), self.width)), self.p
+        values[:, :p], values[:, p:-1], values[:, -1] = self.features(rows), self.targets[rows], 1
+        values -= np.append(shift, 0.0)
+        return values
+
+    def read_weighted(self, rows: Array, shift: Array | None = None) -> Array:
+        """Rows times the roots of their weights."""
+        values = self.read(rows, shift)
+        if self.weights is not None:
+            values *= np.sqrt(self.weights[rows])[:, None]
+        return values
+
+    def chunks(self, count: int) -> Iterator[slice]:
+        # A wide chunk leaves the cache, but adding up its Gram matrix must not dominate.
+        size = max(_CHUNK_VALUES // self.width, _CHUNK_ROWS, min(self.width, 2048))
+        return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+    def gram(self, rows: Array, shift: Array | None = None) -> Array:
+        """The weighted (width, width) Gram matrix of some rows."""
+        if self.weights is not None:
+            rows = rows[self.weights[rows] > 0]
+        gram = np.zeros((self.width, self.width))
+        for chunk in self.chunks(len(rows)):
+            values = self.read_weighted(rows[chunk], shift)
+            gram += values.T @ values  # NumPy sees the symmetry and calls syrk.
+        return gram
+
+    def grams(self, rows: Array, offsets: Array, shift: Array | None = None) -> Array:
+        """One Gram matrix for each ``rows[offsets[i]:offsets[i + 1]]``, which may be empty."""
+        sizes = np.diff(offsets)
+        grams = np.zeros((len(sizes), self.width, self.width))
+        is_short = sizes <= 32
+        for index in np.flatnonzero(~is_short):
+            grams[index] = self.gram(rows[offsets[index] : offsets[index + 1]], shift)
+        for size in np.unique(sizes[is_short & (sizes > 0)]):
+            alike = np.flatnonzero(sizes == size)
+            own = rows[(offsets[alike, None] + np.arange(size)).ravel()]
+            values = self.read_weighted(own, shift).reshape(len(alike), size, -1)
+            grams[alike] = np.matmul(values.mT.copy(), values) if size > 1 else values.mT * values
+        return grams
