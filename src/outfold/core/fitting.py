@@ -1,10 +1,9 @@
 """Fit one estimator on some rows, and read its answers in the form that engines give."""
 
 import copy
-import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,11 @@ from sklearn.utils import get_tags
 
 from outfold.core.arrays import Array, RowSets
 from outfold.core.data import Dataset
-from outfold.core.engine import is_exactly
 from outfold.core.errors import OutfoldError
 from outfold.core.outputs import Need, Outputs
+from outfold.core.steps import is_sampler, steps_of, transformed
+from outfold.core.training import Training
+from outfold.core.training import routes as routes
 
 
 @contextmanager
@@ -32,50 +33,17 @@ def fresh(estimator: Any) -> Any:
 
 def fit_rows(estimator: Any, data: Dataset, rows: Array) -> Any:
     """A copy of ``estimator`` fitted on ``rows``."""
-    model = fresh(estimator)
-    X = data.take(rows)
+    model, training = fresh(estimator), Training.of(data, rows)
     if is_pairwise(estimator, data):
-        X = _columns(X, rows)
-    model.fit(X, data.y[rows], **fit_arguments(estimator, data, rows))
+        training = replace(training, X=_columns(training.X, rows))
+    *earlier, last = steps_of(model)
+    if not any(map(is_sampler, earlier)):
+        return training.fit(model)
+    # The pipeline's own fit would not carry weights, groups and times past a sampler.
+    for step in earlier:
+        training = training.through(step)
+    training.fit(last)
     return model
-
-
-def fit_arguments(estimator: Any, data: Dataset, rows: Array) -> dict[str, Any]:
-    """Weights for each step that takes them, and the rows' structure for each that splits."""
-    arguments: dict[str, Any] = {}
-    if data.weights is not None:
-        arguments |= dict.fromkeys(routes(estimator, "sample_weight"), data.weights[rows])
-    for route in routes(estimator, "structure"):
-        arguments[route] = data.structure.subset(rows)
-    return arguments
-
-
-def routes(estimator: Any, argument: str) -> list[str]:
-    """The keywords under which ``fit`` passes ``argument`` to each step that takes it."""
-    if steps := getattr(estimator, "steps", None):
-        return [f"{name}__{route}" for name, step in steps for route in routes(step, argument)]
-    if is_exactly(estimator, "sklearn.compose", "TransformedTargetRegressor"):
-        inner = estimator.regressor
-        return (
-            routes(inner, argument) if inner is not None else [argument] * (argument != "structure")
-        )
-    named = _fit_parameters(type(estimator))  # type: ignore[arg-type]
-    wraps = "**" in named and argument == "sample_weight" and _wrapped_take_weights(estimator)
-    return [argument] if argument in named or wraps else []
-
-
-def _wrapped_take_weights(estimator: Any) -> bool:
-    inner = [getattr(estimator, "estimator", None)]
-    if inner[0] is None:
-        inner = [model for _, model in getattr(estimator, "estimators", ())]
-    return bool(inner) and all("sample_weight" in routes(model, "sample_weight") for model in inner)
-
-
-@cache
-def _fit_parameters(kind: type) -> frozenset[str]:
-    fit = getattr(kind, "fit", None)
-    parameters = inspect.signature(fit).parameters.values() if callable(fit) else ()
-    return frozenset("**" if p.kind is p.VAR_KEYWORD else p.name for p in parameters)
 
 
 def final_step(estimator: Any) -> Any:
@@ -113,6 +81,8 @@ def answer(model: Any, data: Dataset, train: Array, tested: RowSets, need: Need)
 
 def respond(model: Any, X: Any, data: Dataset, need: Need) -> Outputs:
     """The predictions and class scores of one fitted model on ``X``."""
+    *earlier, model = steps_of(model)
+    X = transformed(X, earlier)
     predicted = as_predicted(model.predict(X), data)[None] if need.predicted else None
     scores = None
     if need.scores:
