@@ -1,0 +1,278 @@
+"""``compare``: which of these models is best, and can the data tell?"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Any, Unpack
+
+import numpy as np
+
+from outfold.api.evaluate import Evaluation, estimate_columns, evaluate_all
+from outfold.api.recipe import make_recipe
+from outfold.api.study import Study, open_study
+from outfold.core.arrays import Array
+from outfold.core.errors import OutfoldError, listing, unknown
+from outfold.core.estimate import Estimate, number
+from outfold.core.findings import Finding
+from outfold.core.learner import name_of
+from outfold.core.result import Result, Summary
+from outfold.run.settings import RunOptions
+from outfold.stats.default import default_difference
+from outfold.stats.multiple import confidence_set_p_values, holm
+from outfold.stats.rules import pick
+
+__all__ = ["Comparison", "compare"]
+
+BASELINE = "baseline"
+_ALPHA = 0.05
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Result):
+    """Several models on the same splits. All else is derived from ``evaluations``."""
+
+    evaluations: dict[str, Evaluation]
+    findings: tuple[Finding, ...]
+    frame_kind: str
+
+    @property
+    def estimates(self) -> dict[str, float]:
+        return {name: one.estimate for name, one in self.evaluations.items()}
+
+    @property
+    def metric(self) -> str:
+        return self._first.metric
+
+    @property
+    def design(self) -> str:
+        return self._first.design
+
+    @property
+    def best(self) -> str:
+        """The model with the best estimate. Whether its lead is real, ``verdict`` says."""
+        return self._names[int(pick(self._losses))]
+
+    @cached_property
+    def best_set(self) -> tuple[str, ...]:
+        """The models that cannot be told from the best, best first: a 95% Model Confidence Set."""
+        errors, p_values = self._square("se", 0.0), self._square("p_value", 1.0)
+        kept = confidence_set_p_values(self._losses, errors, p_values) > _ALPHA
+        kept |= p_values[self._names.index(self.best)] > _ALPHA
+        if BASELINE in self.evaluations:
+            kept[self._names.index(BASELINE)] = not self._skilled
+        return tuple(name for name in self._ranked if kept[self._names.index(name)])
+
+    def difference(self, a: str, b: str, method: str = "auto", *, level: float = 0.95) -> Estimate:
+        """``a`` minus ``b`` in the metric's units, with a two-sided p-value for this one pair."""
+        first, second = (self._evaluation(name).table for name in (a, b))
+        return default_difference(first, second, level)
+
+    @property
+    def differences(self) -> dict[str, Estimate]:
+        """Each other model minus the best.
+
+        The p-values are Holm-adjusted over all pairs, because the data picked the best. Each
+        interval is that of its pair alone.
+        """
+        adjusted = holm(np.array([estimate.p_value for estimate in self._pairs.values()]))
+        return {
+            a: replace(estimate, p_value=float(p))
+            for ((a, b), estimate), p in zip(self._pairs.items(), adjusted, strict=True)
+            if b == self.best
+        }
+
+    @property
+    def verdict(self) -> str:
+        """What the comparison shows, in one or two sentences."""
+        return " ".join(filter(None, (self._on_the_models(), self._on_the_baseline())))
+
+    def _on_the_models(self) -> str:
+        others = [name for name in self._ranked[1:] if name != BASELINE]
+        if self.best == BASELINE or not others:
+            return "" if len(self._names) > 1 else f"{self.best} is the only model."
+        lead = f"{self.best} has the best {self.metric}"
+        if tied := [name for name in others if name in self.best_set]:
+            return f"{lead}, but these data cannot tell it from {listing(tied)}."
+        return f"{lead}, and its lead over {listing(others)} is more than chance explains."
+
+    def _on_the_baseline(self) -> str:
+        if BASELINE not in self.evaluations or len(self._names) == 1:
+            return ""
+        if not self._skilled:
+            return "No model beats the baseline by more than chance explains."
+        if len(self._skilled) == len(self._names) - 1 > 1:
+            return "Every model beats the baseline."
+        return f"{listing(self._skilled)} beat{'s' * (len(self._skilled) == 1)} the baseline."
+
+    @cached_property
+    def _skilled(self) -> list[str]:
+        """The models that beat the baseline, allowing for how many tried."""
+        ahead = self._ranked[: self._ranked.index(BASELINE)]
+        behind = len(self._names) - 1 - len(ahead)
+        p_values = [self._pairs[BASELINE, name].p_value for name in ahead] + [1.0] * behind
+        adjusted = holm(np.array(p_values))
+        return [name for name, p in zip(ahead, adjusted, strict=False) if p <= _ALPHA]
+
+    @cached_property
+    def _pairs(self) -> dict[tuple[str, str], Estimate]:
+        """The worse minus the better of each two models."""
+        return {(a, b): self.difference(a, b) for b, a in combinations(self._ranked, 2)}
+
+    def _square(self, field: str, diagonal: float) -> Array:
+        square = np.full((len(self._names),) * 2, diagonal)
+        for pair, estimate in self._pairs.items():
+            a, b = map(self._names.index, pair)
+            square[a, b] = square[b, a] = getattr(estimate, field)
+        return square
+
+    @property
+    def _first(self) -> Evaluation:
+        return next(iter(self.evaluations.values()))
+
+    @property
+    def _names(self) -> list[str]:
+        return list(self.evaluations)
+
+    @property
+    def _losses(self) -> Array:
+        return self._first.table.metric.sign * np.array(list(self.estimates.values()))
+
+    @cached_property
+    def _ranked(self) -> list[str]:
+        ordered = [self._names[index] for index in np.argsort(self._losses, kind="stable")]
+        return [self.best, *(name for name in ordered if name != self.best)]
+
+    def _evaluation(self, name: str) -> Evaluation:
+        if name not in self.evaluations:
+            raise unknown("model", name, self.evaluations)
+        return self.evaluations[name]
+
+    def columns(self) -> dict[str, Any]:
+        names, differences = self._ranked, self.differences
+        columns: dict[str, Any] = {"model": names}
+        columns |= estimate_columns([self.evaluations[name].interval() for name in names])
+        fields = {"difference": "value", "difference_low": "low", "difference_high": "high"}
+        for column, field in (fields | {"p_value": "p_value"}).items():
+            columns[column] = [np.nan, *(getattr(differences[name], field) for name in names[1:])]
+        return columns | {"in_best_set": [name in self.best_set for name in names]}
+
+    def summary(self) -> Summary:
+        differences = self.differences
+        intervals = {name: self.evaluations[name].interval() for name in self._ranked}
+        rows = [
+            (name, number(own.value), own.span, *_against_best(differences.get(name)))
+            for name, own in intervals.items()
+        ]
+        return Summary(
+            f"{self.metric}, by {self.design}",
+            ("model", self.metric, "95% interval", "minus best", "95% interval", "p (Holm)"),
+            rows,
+            [self.verdict, *_by_model({name: [own.note] for name, own in intervals.items()})],
+            self.findings,
+        )
+
+
+def _against_best(difference: Estimate | None) -> tuple[str, str, str]:
+    if difference is None:
+        return "", "", ""
+    p_value = difference.p_value or 0.0
+    return number(difference.value), difference.span, f"{p_value:.3f}".replace("0.000", "<0.001")
+
+
+def _by_model(notes: Mapping[str, Sequence[str]]) -> list[str]:
+    """Each note once, with the models that it concerns."""
+    models: dict[str, list[str]] = {}
+    for name, own in notes.items():
+        for note in filter(None, own):
+            models.setdefault(note, []).append(name)
+    return [f"{listing(names)}: {note}" for note, names in models.items()]
+
+
+def _named(models: Any) -> dict[str, Any]:
+    if isinstance(models, list | tuple):
+        names = [name_of(getattr(model, "first_model", model)) for model in models]
+        counts = Counter(names)
+        numbered = [
+            f"{n} {names[: i + 1].count(n)}" if counts[n] > 1 else n for i, n in enumerate(names)
+        ]
+        models = dict(zip(numbered, models, strict=True))
+    if not isinstance(models, Mapping) or not models:
+        raise OutfoldError("compare needs models. Pass a dict of them by name, or a list.")
+    if not all(isinstance(name, str) for name in models):
+        raise OutfoldError("The names of the models must be texts, as in {'ridge': Ridge()}.")
+    return dict(models)
+
+
+def baseline_for(study: Study) -> Any:
+    """The constant prediction that does best under the leading metric."""
+    from sklearn.dummy import DummyClassifier, DummyRegressor
+
+    metric, classes = study.metrics[0], study.data.classes
+    if classes is None:
+        quantile = getattr(getattr(metric, "loss", None), "quantile", None)
+        if quantile is not None:
+            return DummyRegressor(strategy="quantile", quantile=quantile)
+        return DummyRegressor(strategy="median" if metric.name in ("mae", "mape") else "mean")
+    if metric.name == "f1" and len(classes) == 2:
+        return DummyClassifier(strategy="constant", constant=classes[1:])
+    return DummyClassifier(strategy="prior")
+
+
+def _findings(comparison: Comparison, study: Study) -> tuple[Finding, ...]:
+    findings = list(study.findings)
+    for name, evaluation in comparison.evaluations.items():
+        own = (finding for finding in evaluation.findings if finding not in study.findings)
+        findings += [replace(finding, message=f"{name}: {finding.message}") for finding in own]
+    if len(comparison.evaluations) > 1 and BASELINE in comparison.best_set:
+        message = (
+            "No model does clearly better than the baseline. The features may say little about "
+            "the target, or there may be too few rows to show it."
+        )
+        findings.append(Finding("no-skill", message))
+    return tuple(findings)
+
+
+def compare(
+    models: Mapping[str, Any] | Sequence[Any],
+    X: Any,
+    y: Any,
+    *,
+    baseline: bool = True,
+    cv: Any = None,
+    metric: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    sample_weight: Any = None,
+    **options: Unpack[RunOptions],
+) -> Comparison:
+    """Evaluate several models on the same splits, beside a baseline that ignores the features.
+
+    A model of your own that is named "baseline" takes its place.
+
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> compare({"ridge": Ridge(alpha=0.1)}, *load_diabetes(return_X_y=True)).verdict
+    'ridge beats the baseline.'
+    """
+    named = _named(models)
+    study = open_study(
+        list(named.values()),
+        X,
+        y,
+        cv=cv,
+        metric=metric,
+        groups=groups,
+        time=time,
+        sample_weight=sample_weight,
+        options=options,
+    )
+    if baseline and BASELINE not in named:
+        named[BASELINE] = baseline_for(study)
+    recipes = [make_recipe(model, study, name) for name, model in named.items()]
+    evaluations = dict(zip(named, evaluate_all(recipes, study), strict=True))
+    comparison = Comparison(evaluations, (), study.frame_kind)
+    # The findings need the paired tests, which a copy would have to run again.
+    object.__setattr__(comparison, "findings", _findings(comparison, study))
+    return comparison

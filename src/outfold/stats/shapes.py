@@ -1,0 +1,70 @@
+"""From a value and its spread to the ends of an interval that stays in the metric's range."""
+
+import numpy as np
+
+from outfold.core.estimate import Estimate
+from outfold.core.losses import LossTable
+from outfold.stats.effects import slope_of
+from outfold.stats.spread import NoInterval, Spread
+
+Ends = tuple[float, float]
+
+
+def wilson(rate: float, pull: float) -> Ends:
+    """Wilson's interval, where ``pull`` is the squared quantile over the number of trials."""
+    half = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
+    low, high = (rate + pull / 2 + np.array([-half, half])) / (1 + pull)
+    return (0.0 if rate == 0 else low), (1.0 if rate == 1 else high)
+
+
+def symmetric(value: float, spread: Spread, level: float) -> Ends:
+    half = spread.quantile(level) * spread.se
+    return value - half, value + half
+
+
+def working_value(table: LossTable) -> float:
+    """What ``effects_of`` describes: the mean loss of a "row" metric, else the metric."""
+    return float(table.means[0]) if table.metric.aggregation == "row" else table.estimate
+
+
+def is_rate(table: LossTable) -> bool:
+    metric = table.metric
+    return metric.shape == "binary" if metric.aggregation == "row" else metric.bounds == (0, 1)
+
+
+def shaped(table: LossTable, spread: Spread, level: float) -> Ends:
+    """Ends for the working value. The metric's declared range picks the shape, never the data."""
+    value, metric, quantile = working_value(table), table.metric, spread.quantile(level)
+    if is_rate(table) and not 1e-12 < value < 1 - 1e-12 and spread.trials > 0:
+        return wilson(round(value), quantile**2 / spread.trials)
+    if not spread.se > 1e-14 * abs(value):
+        raise NoInterval("the score does not vary among the tested rows, so its spread is unknown")
+    if is_rate(table):
+        return wilson(value, quantile**2 * spread.variance / (value * (1 - value)))
+    if metric.shape == "positive" and value > 0:
+        return _by_ratio(value, quantile * spread.se)
+    if value < (top := metric.bounds[1]) < np.inf:
+        near, far = _by_ratio(top - value, quantile * spread.se)
+        return top - far, top - near
+    return symmetric(value, spread, level)
+
+
+def _by_ratio(value: float, half: float) -> Ends:
+    factor = float(np.exp(min(half / value, 300)))
+    return value / factor, value * factor
+
+
+def in_metric_units(table: LossTable, se: float, ends: Ends, method: str, level: float) -> Estimate:
+    """The estimate, from a standard error and ends for the working value."""
+    metric, limits = table.metric, np.array(ends)
+    if metric.aggregation == "row":
+        floor = -np.inf if metric.shape == "signed" else 0.0
+        limits = metric.value(np.maximum(limits, floor)[:, None])
+    low, high = np.sort(np.clip(limits, *metric.bounds)).tolist()
+    se *= abs(slope_of(table))
+    return Estimate(table.estimate, se, low, high, method, table.layout.target, level)
+
+
+def without_interval(value: float, why: object, method: str, target: str, level: float) -> Estimate:
+    note = f"There is no interval: {why}."
+    return Estimate(value, np.nan, np.nan, np.nan, method, target, level, note=note)

@@ -1,0 +1,109 @@
+"""The variance of an estimate whose rows, or groups, are independent."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from outfold.core.arrays import Array, encode
+from outfold.core.losses import Layout
+from outfold.stats.effects import Effects
+
+
+class NoInterval(Exception):
+    """The data cannot support an interval. The message says why."""
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A variance with its degrees of freedom.
+
+    ``trials`` is the number of independent observations that the estimate is worth, which still
+    bounds a rate when all losses are equal.
+    """
+
+    variance: float
+    freedom: float
+    trials: float = np.nan
+
+    @property
+    def se(self) -> float:
+        return float(np.sqrt(self.variance))
+
+    def quantile(self, level: float) -> float:
+        return float(stdtrit(self.freedom, (1 + level) / 2))
+
+    def p_value(self, value: float) -> float:
+        """Two-sided, against a true value of 0."""
+        return 1.0 if value == 0 else float(2 * stdtr(self.freedom, -abs(value) / self.se))
+
+    def inflated(self, factor: float) -> "Spread":
+        return replace(self, variance=factor * self.variance, trials=self.trials / factor)
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """Effects summed over each independent unit: a group, or else a row.
+
+    ``single`` is the variance as if every unit had been tested once. Repeats cannot shrink it.
+    """
+
+    weights: Array
+    moves: Array
+    single: float
+
+    @classmethod
+    def of(cls, effects: Effects, layout: Layout) -> "Units":
+        units, weights, moves = layout.tested.rows, effects.weights, effects.moves
+        if layout.groups is not None:
+            count = int(layout.groups.max()) + 1
+            visits, codes = encode(layout.split_of * count + layout.groups[units])
+            units, weights, moves = (
+                visits % count,
+                *(np.bincount(codes, v) for v in (weights, moves)),
+            )
+        totals = np.bincount(units, weights)
+        if np.count_nonzero(totals) < 2 or totals.max() > 1 - 1e-9:
+            unit = "row" if layout.groups is None else "group"
+            raise NoInterval(f"one tested {unit} shows no spread. Test on more {unit}s")
+        # A unit pulls the mean towards itself. With equal weights this is the usual n / (n - 1).
+        unbias = 1 / (1 - totals)
+        squares = np.divide(moves**2, weights, out=np.zeros(len(moves)), where=weights > 0)
+        single = float(np.bincount(units, squares) @ (totals * unbias))
+        return cls(totals, np.bincount(units, moves) * np.sqrt(unbias), single)
+
+    @property
+    def count(self) -> float:
+        """How many units of equal weight these are worth."""
+        return float(1 / (self.weights @ self.weights))
+
+    @property
+    def spread(self) -> Spread:
+        """The spread if the tested units had no part in each other's training."""
+        return Spread(self.single, max(self.count - 1, 1), self.count)
+
+
+def overlap(layout: Layout) -> float:
+    """Tested rows per training row: K / (K - 1) for K-fold. It is 0 for a single split, whose
+    target is the one model that was fitted."""
+    if len(layout.tested) == 1:
+        return 0.0
+    return distinct_tested(layout) / float(layout.train_sizes.mean())
+
+
+def distinct_tested(layout: Layout) -> float:
+    """How many rows, each tested equally often, the schedule is worth."""
+    visits = np.bincount(layout.tested.rows).astype(float)
+    return float(visits.sum() ** 2 / (visits @ visits))
+
+
+def split_spread(scores: Array, weights: Array, layout: Layout) -> Spread:
+    """Nadeau and Bengio's correction, with the number of splits held at one pass over the rows."""
+    scores, weights = scores[weights > 0], weights[weights > 0]
+    if len(scores) < 2:
+        raise NoInterval("the metric has a value in one split only. Use more splits")
+    passes = len(layout.tested.rows) / distinct_tested(layout)
+    splits = 1 / float(weights @ weights)
+    folds = max(splits / passes, 1.0)
+    variance = float(np.cov(scores - scores[0], aweights=weights))
+    return Spread(variance * (1 + overlap(layout)) / folds, max(folds - 1, min(splits - 1, 4), 1))
