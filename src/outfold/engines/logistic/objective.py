@@ -1,0 +1,110 @@
+"""The penalised log loss of many models at once, in each estimator's own coordinates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, softmax
+
+from outfold.core.arrays import Array
+from outfold.engines.logistic.batch import Batch
+
+# Logits are made for this many values at a time, so the steps between products stay in cache.
+_CHUNK_VALUES = 32_768
+_LEAST_CHUNK_ROWS = 256
+_LARGEST_EXPONENT = 700.0
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """Problem i fits the batch's split ``splits[i]`` at the inverse penalty ``C[i]``.
+
+    Its parameters are one row: for each logit, the coefficients and then the intercept.
+    """
+
+    batch: Batch
+    splits: Array
+    C: Array
+
+    def __call__(self, theta: Array, which: Array) -> tuple[Array, Array]:
+        """The values and gradients of the problems ``which``."""
+        batch, splits = self.batch, self.splits[which]
+        value, slopes, totals = self._loss(*batch.unscaled(theta, splits), splits)
+        gradient = batch.scaled_gradient(slopes, totals, splits)
+        shrinkage = self.shrinkage(theta, which)
+        return value + np.vecdot(shrinkage, theta) / 2, gradient + shrinkage
+
+    def shrinkage(self, theta: Array, which: Array) -> Array:
+        """The gradient of the penalty."""
+        strength = 1 / (self.C[which] * self.batch.totals[self.splits[which]])
+        shrinkage = theta * strength[:, None]
+        width = self.batch.features.shape[1]
+        shrinkage[:, width :: width + 1] = 0
+        return shrinkage
+
+    def is_flat(self, gradient: Array, tol: float) -> Array:
+        """Whether no entry of each gradient, over the original columns, exceeds ``tol``."""
+        basis = self.batch.basis
+        if basis is None:
+            return np.abs(gradient).max(axis=1) <= tol
+        # The basis keeps lengths, and a long gradient must have a large entry.
+        entries = self.batch.logits * (len(basis) + 1)
+        flat = np.vecdot(gradient, gradient) <= tol**2 * entries
+        if flat.any():
+            close = gradient[flat].reshape(-1, basis.shape[1] + 1)
+            lifted = close[:, :-1] @ basis.T
+            largest = np.max([lifted.max(axis=1), -lifted.min(axis=1), abs(close[:, -1])], axis=0)
+            flat[flat] = largest.reshape(-1, self.batch.logits).max(axis=1) <= tol
+        return flat
+
+    def _loss(self, slopes: Array, intercepts: Array, splits: Array) -> tuple[Array, Array, Array]:
+        """The mean loss, and its derivatives by the slopes and by the intercepts."""
+        batch = self.batch
+        to_residuals = _binary if batch.logits == 1 else _multinomial
+        value, by_slopes, by_intercepts = np.zeros(len(splits)), 0, 0
+        flat = slopes.reshape(intercepts.size, -1)
+        for rows, features in batch.chunks(max(_LEAST_CHUNK_ROWS, _CHUNK_VALUES // len(flat))):
+            logits = flat @ features.T
+            if sparse.issparse(features):
+                logits = np.ascontiguousarray(logits)
+            shaped = logits.reshape(*intercepts.shape, -1)
+            shaped += intercepts[:, :, None]
+            value += to_residuals(shaped, batch.labels[rows], batch.shares[splits, rows])
+            by_slopes += logits @ features
+            by_intercepts += shaped.sum(axis=2)
+        return value, np.reshape(by_slopes, slopes.shape), np.asarray(by_intercepts)
+
+
+def _binary(logits: Array, labels: Array, shares: Array) -> Array:
+    """Turn logits into weighted residuals in place, and return each model's loss."""
+    signs = 1.0 - 2.0 * labels
+    against = logits[:, 0]
+    against *= signs
+    odds = np.minimum(against, _LARGEST_EXPONENT)
+    np.exp(odds, out=odds)
+    total = odds + 1
+    odds /= total
+    # The loss is log(1 + exp(x)), which equals x wherever the exponent was cut.
+    losses = np.maximum(np.log(total, out=total), against, out=total)
+    odds *= shares
+    np.multiply(odds, signs, out=against)
+    return np.vecdot(losses, shares)
+
+
+def _multinomial(logits: Array, labels: Array, shares: Array) -> Array:
+    """As ``_binary``, with one logit per class."""
+    own = (slice(None), labels, np.arange(len(labels)))
+    logits -= logits.max(axis=1, keepdims=True)
+    right = logits[own]
+    totals = np.exp(logits, out=logits).sum(axis=1)
+    logits *= (shares / totals)[:, None]
+    logits[own] -= shares
+    return np.vecdot(np.log(totals) - right, shares)
+
+
+def probabilities(logits: Array) -> Array:
+    """Class probabilities from logits on the last axis."""
+    if logits.shape[-1] > 1:
+        return softmax(logits, axis=-1)
+    second = expit(logits)
+    return np.concatenate([1 - second, second], axis=-1)

@@ -1,0 +1,42 @@
+"""Real fits on one split, which show whether the estimator converges on this data."""
+
+import warnings
+from bisect import bisect_left
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from outfold.core.data import Dataset
+from outfold.core.fitting import final_step, fit_rows
+from outfold.core.rounds import Round
+
+
+@dataclass(eq=False)
+class Pilot:
+    """``estimators`` come in order of rising C. ``fitted`` keeps the fits made, by position."""
+
+    estimators: list[Any]
+    data: Dataset
+    round: Round
+    split: int
+    fitted: dict[int, Any] = field(default_factory=dict)
+
+    def count_converging(self) -> int:
+        """How many of the estimators converge, given that a weaker penalty is harder."""
+        last = len(self.estimators) - 1
+        if self.effort(last) < 1:
+            return last + 1
+        return bisect_left(range(last), 1, key=self.effort)
+
+    def effort(self, position: int) -> float:
+        """The share of ``max_iter`` that a fit takes."""
+        model = self.model(position)
+        return float(np.max(model.n_iter_) / model.max_iter) if model.max_iter else 1.0
+
+    def model(self, position: int) -> Any:
+        if position not in self.fitted:
+            train = self.round.train(self.split)
+            with warnings.catch_warnings(action="ignore"):
+                self.fitted[position] = fit_rows(self.estimators[position], self.data, train)
+        return final_step(self.fitted[position])

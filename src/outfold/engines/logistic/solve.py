@@ -1,0 +1,90 @@
+"""Fit a batch of training sets at each value of C, by the cheapest sound route."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from outfold.core.arrays import Array
+from outfold.engines.logistic.batch import Batch
+from outfold.engines.logistic.lbfgs import PAIRS, minimize
+from outfold.engines.logistic.objective import Objective
+from outfold.engines.logistic.path import follow_path
+
+# The history of a group of problems stays in cache, or else within the size of the features.
+_GROUP_PARAMETERS = 65_536
+_GROUP_PROBLEMS = 1024
+_LARGEST_HESSIAN = 1500
+# Below this many logits for each C, a step along the path costs more in calls than it saves.
+_LOGITS_THAT_REPAY_A_PATH = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Fits:
+    """Models, each of one member on one split, that apply to the rows of ``features``."""
+
+    members: Array
+    splits: Array
+    slopes: Array
+    intercepts: Array
+    features: Any
+
+
+def allows_path(features: Any, logits: int) -> bool:
+    """Whether the Hessian is small enough to factorise."""
+    n, p = features.shape
+    return not sparse.issparse(features) and logits * (p + 1) <= _LARGEST_HESSIAN and p < n
+
+
+def repays_path(batch: Batch, members: int) -> bool:
+    n, p = batch.features.shape
+    is_large = batch.shares.size * batch.logits >= _LOGITS_THAT_REPAY_A_PATH
+    # One Hessian costs about size / 8 evaluations, and the path needs several.
+    return (
+        is_large and n >= 10 * p and members >= 3 and len(batch.totals) * members >= batch.size / 8
+    )
+
+
+def at_optimum(batch: Batch, Cs: Array, tol: float) -> Iterator[Fits]:
+    """The optima for as many of the rising ``Cs`` as the tolerance pins down."""
+    splits = np.arange(len(batch.totals))
+    for member, theta in enumerate(follow_path(batch, Cs, tol)):
+        members = np.full(len(splits), member)
+        yield Fits(members, splits, *batch.unscaled(theta, splits), batch.features)
+
+
+def as_lbfgs(batch: Batch, Cs: Array, members: Array, tol: float, max_iter: int) -> Iterator[Fits]:
+    """The fits that scikit-learn's default solver would make, where it would converge."""
+    hopeless = np.zeros(len(Cs), dtype=bool)
+    for part, first in _parts(batch, len(members)):
+        room = max(_GROUP_PARAMETERS, part.features.size // (4 * PAIRS))
+        group = np.clip(room // part.size, 1, _GROUP_PROBLEMS)
+        problems = np.arange(len(part.totals) * len(members))
+        for some in np.array_split(problems, -(-len(problems) // group)):
+            some = some[~hopeless[members[some % len(members)]]]
+            if not len(some):
+                continue
+            splits, own = some // len(members), members[some % len(members)]
+            start = np.zeros((len(some), part.size))
+            solution = minimize(Objective(part, splits, Cs[own]), start, tol, max_iter)
+            sound = solution.converged
+            # A member that converged nowhere is left to refitting on the remaining splits too.
+            hopeless[np.setdiff1d(own, own[sound])] = True
+            if sound.any():
+                model = part.unscaled(solution.end.theta[sound], splits[sound])
+                yield Fits(own[sound], first + splits[sound], *model, part.features)
+
+
+def _parts(batch: Batch, members: int) -> Iterator[tuple[Batch, int]]:
+    """The batch in the coordinates that make steps cheapest: pieces, and their first splits."""
+    n, p = batch.features.shape
+    sharing = members * (len(batch.totals) if batch.scales is None else 1)
+    # A QR factorisation takes about as long as n / 100 fits of one logit.
+    if sparse.issparse(batch.features) or p < 2 * n or sharing * batch.logits < n / 50:
+        yield batch, 0
+    elif batch.scales is None:
+        yield batch.in_row_space(), 0
+    else:
+        yield from ((batch.in_row_space(split), split) for split in range(len(batch.totals)))
