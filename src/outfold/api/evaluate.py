@@ -20,6 +20,7 @@ from outfold.core.findings import Finding
 from outfold.core.learner import describe
 from outfold.core.losses import Layout, LossTable
 from outfold.core.metric import Metric
+from outfold.core.provenance import Provenance
 from outfold.core.result import Result, Summary
 from outfold.core.tables import make_frame
 from outfold.metrics import resolve_metrics
@@ -44,6 +45,7 @@ class Evaluation(Result):
     chosen: tuple[dict[str, Any], ...] | None
     findings: tuple[Finding, ...]
     frame_kind: str
+    provenance: Provenance
     row_labels: Any = None
     recipe: Recipe | None = None
 
@@ -221,8 +223,9 @@ def evaluation_of(recipe: Recipe, assessed: Assessed, layout: Layout) -> Evaluat
         chosen=None if chosen is None else tuple(dict(learners[c].params) for c in chosen),
         findings=(*study.findings, *recipe.work.findings(), *edge_findings(learners, chosen or ())),
         frame_kind=study.frame_kind,
+        provenance=recipe.provenance(),
         row_labels=study.data.row_labels,
-        recipe=recipe,
+        recipe=replace(recipe, typical=Counter(chosen or [0]).most_common(1)[0][0]),
     )
 
 

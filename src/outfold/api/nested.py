@@ -44,6 +44,10 @@ def choose_per_split(search: Search, cv: Any, outer: Schedule) -> Procedure[list
     return chosen
 
 
+def inner_design(search: Search, cv: Any, outer: Schedule) -> Design:
+    return next(_inner_schedules(search, cv, outer)).schedule.design
+
+
 def _batches(inners: Iterator[_Inner]) -> Iterator[list[_Inner]]:
     batch, rows = [], 0
     for inner in inners:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from outfold.api.nested import choose_per_split
+from outfold.api.nested import choose_per_split, inner_design
 from outfold.api.search import Search, open_search
 from outfold.api.study import Study, check_defined, study_of
 from outfold.api.tuned import as_tuned
@@ -17,10 +17,11 @@ from outfold.core.fitting import has_scores
 from outfold.core.learner import name_of
 from outfold.core.losses import Layout, LossTable
 from outfold.core.outputs import Need, Outputs
+from outfold.core.provenance import Provenance
 from outfold.core.schedule import Schedule
 from outfold.metrics import resolve_metrics
 from outfold.plans import as_plan
-from outfold.run.jobs import Job, Procedure
+from outfold.run.jobs import Job, Procedure, Sink
 from outfold.run.sinks import OutputSink, cells_of
 from outfold.run.work import Work
 
@@ -35,12 +36,13 @@ class Assessed:
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """A plain model is a search with one candidate."""
+    """A plain model is a search with one candidate. ``typical`` is the one most splits chose."""
 
     name: str
     search: Search
     is_tuned: bool
     inner_cv: Any = None
+    typical: int = 0
 
     @property
     def study(self) -> Study:
@@ -49,6 +51,11 @@ class Recipe:
     @property
     def work(self) -> Work:
         return self.search.roster.work
+
+    def provenance(self) -> Provenance:
+        if len(self.search.roster.learners) == 1:
+            return self.search.provenance()
+        return self.search.provenance(inner_design(self.search, self.inner_cv, self.study.schedule))
 
     def all_have(self, test: Any) -> bool:
         return all(test(learner.estimator) for learner in self.search.roster.learners)
@@ -61,18 +68,27 @@ class Recipe:
         predicted = self.all_have(lambda model: hasattr(model, "predict"))
         return Need(predicted, scores, needed.probes)
 
-    def assess(self, schedule: Schedule, need: Need) -> Procedure[Assessed]:
-        sink, chosen, wanted = OutputSink(schedule, self.study.data, need), None, None
+    def feed(self, schedule: Schedule, need: Need, sink: Sink) -> Procedure[list[int] | None]:
+        """Give ``sink`` the outputs of every split, and return what tuning chose in each."""
+        chosen, wanted = None, None
         if len(self.search.roster.learners) > 1:
             chosen = yield from choose_per_split(self.search, self.inner_cv, schedule)
             wanted = list(_runs(chosen))
         elif self.is_tuned:
             chosen = [0] * len(schedule)
         yield [Job(self.search.roster, schedule, need, sink, wanted)]
+        return chosen
+
+    def assess(self, schedule: Schedule, need: Need) -> Procedure[Assessed]:
+        sink = OutputSink(schedule, self.study.data, need)
+        chosen = yield from self.feed(schedule, need, sink)
+        self.require_complete(sink)
+        return Assessed(sink.outputs, chosen)
+
+    def require_complete(self, sink: OutputSink) -> None:
         if not sink.filled.all():
             failures = listing(self.work.failures[::-1], 2)
             raise FitError(f"{self.name} has no estimate, because a split is missing. {failures}")
-        return Assessed(sink.outputs, chosen)
 
     def final_search(self) -> Search:
         """The search that picks the model to deploy: the inner one, on all rows."""

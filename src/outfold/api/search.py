@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from outfold.api.candidates import complexity, make_candidates
+from outfold.api.candidates import complexity, make_candidates, varied
 from outfold.api.study import Study, check_learner
 from outfold.core.arrays import Array, RowSets
 from outfold.core.engine import Request
@@ -14,8 +14,9 @@ from outfold.core.errors import FitError, OutfoldError, listing, unknown
 from outfold.core.fitting import fit_rows, prechecked
 from outfold.core.metric import Metric
 from outfold.core.outputs import Need, Outputs
+from outfold.core.provenance import Provenance, Tuning
 from outfold.core.rounds import Listed
-from outfold.core.schedule import Schedule
+from outfold.core.schedule import Design, Schedule
 from outfold.core.scores import ScoreTable
 from outfold.run.jobs import Job, Procedure, Roster, Sink
 from outfold.run.perform import global_generator_kept
@@ -46,6 +47,10 @@ class Search:
     def need(self) -> Need:
         return Need.union(metric.need for metric in self.metrics)
 
+    @property
+    def rule(self) -> str:
+        return "min" if self.complexity is None else "1se"
+
     def margin(self, table: ScoreTable) -> float:
         """How far behind the best the chosen candidate may be."""
         if self.complexity is None:
@@ -68,6 +73,17 @@ class Search:
         pieces = self.roster.dispatch.divide(Request(round, range(len(round)), everyone, self.need))
         return {binding.family.placement for binding, _ in pieces}
 
+    def _races(self, schedule: Schedule) -> bool:
+        # Where a shortcut scores all candidates at once, dropping some saves nothing.
+        return self.race and "workers" in self.placements(schedule)
+
+    def provenance(self, inner: Design | None = None) -> Provenance:
+        study, learners, tuning = self.study, self.roster.learners, None
+        if len(learners) > 1:
+            names, raced = tuple(varied(learners)), self._races(study.schedule)
+            tuning = Tuning(names, len(learners), self.metric.name, self.rule, raced, inner)
+        return Provenance.of(study.data, study.schedule.design, study.seed, tuning)
+
     def score(
         self,
         schedule: Schedule,
@@ -76,8 +92,7 @@ class Search:
         where: str = "",
     ) -> Procedure[ScoreSink]:
         """Score the candidates. Each of ``views`` is the cells of one search among several."""
-        # Where a shortcut scores all candidates at once, dropping some saves nothing.
-        races = self.race and "workers" in self.placements(schedule)
+        races = self._races(schedule)
         exact = races or views is not None
         sink = ScoreSink(len(self.roster.learners), schedule, self.study.data, self.metrics, exact)
         job = Job(

@@ -17,6 +17,7 @@ from outfold.core.estimate import Estimate, number
 from outfold.core.findings import Finding
 from outfold.core.learner import describe
 from outfold.core.losses import Layout
+from outfold.core.provenance import Provenance
 from outfold.core.result import Result, Summary
 from outfold.core.scores import ScoreTable
 from outfold.run.settings import RunOptions
@@ -44,6 +45,7 @@ class Selection(Result):
     explanation: str
     findings: tuple[Finding, ...]
     frame_kind: str
+    provenance: Provenance
     correction: Correction | None = None
 
     @property
@@ -165,13 +167,14 @@ def selection_of(correction: Correction, tables: tuple[ScoreTable, ...]) -> Sele
         candidates=tuple(dict(learner.params) for learner in learners),
         tables=tables,
         best_index=best,
-        rule="min" if search.complexity is None else "1se",
+        rule=search.rule,
         design=study.schedule.design.description,
         target=Layout.of(study.schedule, study.data).target,
         engine=work.engine,
         explanation=work.explain(),
         findings=(*study.findings, *work.findings(), *remarks),
         frame_kind=study.frame_kind,
+        provenance=search.provenance(),
         correction=correction,
     )
 

@@ -77,8 +77,9 @@ def open_study(
         bookkeeping=plan.bookkeeping,
     )
     metrics = resolve_metrics(metric, data, models)
-    copies = find_copies(data) if groups is None and time is None else None
-    if copies is not None and (keep_copies_together or isinstance(plan, Automatic)):
+    copies = find_copies(data.X, data.truth) if time is None else None
+    may_group = groups is None and (keep_copies_together or isinstance(plan, Automatic))
+    if copies is not None and may_group:
         data = replace(data, structure=replace(data.structure, groups=copies))
     runner = Runner(data, choose_engines(settings.engine), settings)
     return study_of(runner, plan, metrics, copies)

@@ -1,44 +1,108 @@
-"""Find rows that are equal beyond what chance explains."""
+"""Find rows that are equal, features and target, beyond what chance explains."""
 
-from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from scipy.special import gammainc
 
-from outfold.core import tables
+from outfold.checks.columns import Columns
+from outfold.checks.hashing import hash_rows, hash_target
 from outfold.core.arrays import Array, encode
-from outfold.core.data import Dataset
 
-# Copies are declared when equal pairs outnumber those expected by chance this many times.
 _EXCESS = 10
+_PROBES = 32
+_REFERENCE_ROWS = 1500
+_COLUMNS_COMPARED = 128
 
 
-def find_copies(data: Dataset) -> Array | None:
+def find_copies(X: Any, truth: Array) -> Array | None:
     """A code per row that copies share; None if there are no copies."""
-    rows, codes = np.arange(data.n), np.zeros(data.n, dtype=np.intp)
-    for column in _columns(data):
-        codes = encode(codes * data.n + encode(column[rows])[1])[1]
-        repeated = np.bincount(codes)[codes] > 1
-        rows, codes = rows[repeated], codes[repeated]
-        if not len(rows):
-            return None
-    if not codes.any() and len(rows) == data.n:
+    columns = Columns(X)
+    rows, hashes = _equal_rows(columns, truth)
+    if not len(rows):
         return None
-    labels = np.arange(data.n)
-    labels[rows] = data.n + codes
+    _, first, codes, counts = np.unique(hashes, True, True, True)
+    pairs = counts @ (counts - 1) / 2
+    rng = np.random.default_rng(0)
+    if not columns.holds_sentences(_sample(rows, _PROBES, rng)):
+        expected = _pairs_by_chance(columns, truth, rows, rng)
+        if pairs < _EXCESS * expected or gammainc(pairs, expected) > 1e-3:
+            return None
+    labels = np.arange(len(truth))
+    labels[rows] = rows[first][codes]
     labels = encode(labels)[1]
-    chance = np.prod([_pairs(encode(c)[1]) / _pairs(np.zeros(data.n, int)) for c in _columns(data)])
-    expected = chance * data.n * (data.n - 1) / 2
-    return labels if _pairs(labels) > _EXCESS * expected else None
+    return labels if labels.max() >= 2 else None
 
 
-def _pairs(codes: Array) -> float:
-    counts = np.bincount(codes).astype(float)
-    return float(counts @ (counts - 1) / 2)
+def _equal_rows(columns: Columns, truth: Array) -> tuple[Array, Array]:
+    """Rows that have an equal, and their hashes. Most data are cleared by a column or two."""
+    rows, hashes, done = np.arange(len(truth)), hash_target(truth), 0
+    if truth.dtype.kind == "f":
+        rows, hashes = _repeated(rows, hashes)
+    while len(rows) and done < len(columns):
+        which = np.arange(done, min(8 * done + 1, len(columns)))
+        rows, hashes = _repeated(rows, hashes + hash_rows(columns, rows, which))
+        done += len(which)
+    return rows, hashes
 
 
-def _columns(data: Dataset) -> Iterator[Array]:
-    if tables.is_table(data.X):
-        for name in tables.column_names(data.X):
-            yield np.asarray(data.X[name]).astype(str)
-    elif data.matrix is not None:
-        yield from data.matrix.T
+def _repeated(rows: Array, hashes: Array) -> tuple[Array, Array]:
+    ordered = np.sort(hashes)
+    twice = ordered[1:][ordered[1:] == ordered[:-1]]
+    if len(twice) > 0.9 * len(rows) > len(np.unique(twice)) * 10:
+        return rows, hashes  # Hardly a row would be cleared.
+    if not len(twice):
+        return rows[:0], hashes[:0]
+    kept = twice[np.minimum(np.searchsorted(twice, hashes), len(twice) - 1)] == hashes
+    return rows[kept], hashes[kept]
+
+
+def _sample(rows: Array, most: int, rng: np.random.Generator) -> Array:
+    return rows if len(rows) <= most else np.sort(rng.choice(rows, most, replace=False))
+
+
+def _pairs_by_chance(
+    columns: Columns, truth: Array, repeated: Array, rng: np.random.Generator
+) -> float:
+    """A generous count of the equal pairs that independent rows would give.
+
+    Rows that are equal by chance have many near misses: rows that differ in a few common values.
+    True copies have none. Counting near misses needs no independence of the columns.
+    """
+    n, everyone = len(truth), np.arange(len(truth))
+    reference = _sample(everyone, _REFERENCE_ROWS, rng)
+    total = 0.0
+    for rows in (repeated, np.delete(everyone, repeated)):
+        if len(rows):
+            probes = _sample(rows, _PROBES, rng)
+            both = np.concatenate([probes, reference])
+            which = columns.informative(probes, _COLUMNS_COMPARED)
+            values = np.nan_to_num(
+                np.column_stack([columns.block(both, which), truth[both]]), nan=np.inf
+            )
+            total += len(rows) * _near_misses(values[: len(probes)], values[len(probes) :])
+    return total * n / len(reference) / 2
+
+
+def _near_misses(probes: Array, reference: Array) -> float:
+    """Per probe, the sum over unequal rows of the chance that their other values had matched."""
+    ordered = np.sort(reference, axis=0)
+    levels = 1 + (ordered[1:] != ordered[:-1]).sum(axis=0)
+    # A flip of a two-valued column is nearly always on offer, so it counts for less.
+    power = np.where(levels <= 2, 2.0, 1.0)
+    power[:-1][_is_continuous(ordered[:, :-1], levels[:-1], len(np.unique(reference, axis=0)))] = 3
+    total = 0.0
+    for probe in probes:
+        differs = reference != probe
+        frequencies = np.maximum(1 - differs.mean(axis=0), 1 / len(reference))
+        total += np.exp(differs[differs.any(axis=1)] @ (power * np.log(frequencies))).sum()
+    return total / len(probes)
+
+
+def _is_continuous(ordered: Array, levels: Array, distinct_rows: int) -> Array:
+    """Columns that tell all distinct rows apart, with values on no coarse grid."""
+    with np.errstate(invalid="ignore"):
+        gaps = np.diff(ordered, axis=0)
+        smallest = np.where(gaps > 0, gaps, np.inf).min(axis=0)
+        is_fine = 4 * levels * smallest < ordered[-1] - ordered[0]
+    return is_fine & (levels == distinct_rows) & (levels >= 10)

@@ -24,10 +24,12 @@ def read_dataset(
     time: Any = None,
     sample_weight: Any = None,
     bookkeeping: Sequence[str] = (),
+    known_classes: Any = None,
 ) -> Dataset:
     """Check the inputs. ``classify=None`` decides by the type of ``y``.
 
-    Columns named for a role, or in ``bookkeeping``, are no features.
+    Columns named for a role, or in ``bookkeeping``, are no features. ``known_classes`` join
+    the class list even if no row has them.
     """
     n = tables.count_rows(X)
     if n < 2:
@@ -43,7 +45,7 @@ def read_dataset(
     features = tables.without(table, list(dict.fromkeys(named)))
     if 0 in getattr(features, "shape", ()):
         raise OutfoldError("X has no feature columns. Pass at least one.")
-    target, truth, classes = _read_target(given["y"], classify, labels)
+    target, truth, classes = _read_target(given["y"], classify, labels, known_classes)
     structure = Structure(
         n,
         truth,
@@ -118,7 +120,7 @@ def _refuse_rows(bad: Array, labels: Any, problem: str, remedy: str) -> None:
 
 
 def _read_target(
-    values: Any, classify: bool | None, labels: Any
+    values: Any, classify: bool | None, labels: Any, known_classes: Any = None
 ) -> tuple[Array, Array, Array | None]:
     y = np.array(tables.to_array(values))
     if y.ndim == 2 and y.shape[1] == 1:
@@ -135,7 +137,7 @@ def _read_target(
             y = np.array(y.tolist())
             _refuse_rows(tables.missing(y), labels, "y is infinite", remedy)
     if classify or (classify is None and y.dtype.kind not in "fiu"):
-        return y, *_read_classes(y)
+        return y, *_read_classes(y, known_classes)
     if y.dtype.kind not in "fiub":
         raise OutfoldError(
             f"y holds values such as {str(y.flat[0])!r}, but the model is a regressor. "
@@ -144,8 +146,11 @@ def _read_target(
     return y, y.astype(np.float64, copy=False), None
 
 
-def _read_classes(y: Array) -> tuple[Array, Array]:
+def _read_classes(y: Array, known: Any) -> tuple[Array, Array]:
     classes, codes = encode(y)
+    if known is not None and y.ndim == 1:
+        classes, seen = np.union1d(classes, known), classes
+        codes = np.searchsorted(classes, seen)[codes]
     if y.dtype.kind == "f" and not np.array_equal(classes, np.round(classes)):
         raise OutfoldError(
             "y holds fractional numbers, but the model is a classifier. "

@@ -72,6 +72,8 @@ class Layout:
             size = f"{low:,}" if low == high else f"{low:,} to {high:,}"
             return f"performance over the tested period when trained on the {size} rows before"
         new = "new rows" if self.groups is None else "rows of new groups"
+        if len(self.tested) == 1:
+            return f"performance on {new} of the one model trained on {self.train_size:,} rows"
         rows = "resampled rows" if self.design.kind == "bootstrap" else "rows"
         return f"expected performance on {new} after training on {self.train_size:,} {rows}"
 
@@ -85,11 +87,16 @@ def share_factors(cell_weights: Array, shares: Array | None) -> Array | None:
 
 @dataclass(frozen=True, eq=False)
 class LossTable:
-    """One procedure's outputs (M = 1) on every tested row, read through one metric."""
+    """One procedure's outputs (M = 1) on every tested row, read through one metric.
+
+    ``coupling`` says how far a linear model ties the losses of different rows together (1: not at
+    all). It is None if it was not measured.
+    """
 
     layout: Layout
     outputs: Outputs
     metric: Metric
+    coupling: float | None = None
 
     def under(self, metric: Metric) -> "LossTable":
         return replace(self, metric=metric)

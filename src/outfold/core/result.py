@@ -72,8 +72,12 @@ class Result(ABC):
         return presentation().plot(self, kind, ax)
 
     def report(self, path: str | PathLike[str]) -> Any:
-        """Write one self-contained HTML page."""
+        """Write one self-contained page to an .html path, or the page and its data to a folder."""
         return presentation().write_report(self, path)
+
+    def save(self, path: str | PathLike[str]) -> Any:
+        """Write the result, without its models, to a file that ``outfold.load`` reads."""
+        return import_module("outfold.api.saving").save(self, path)
 
     def __repr__(self) -> str:
         return str(self.summary())

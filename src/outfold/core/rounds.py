@@ -238,6 +238,35 @@ class WithTraining(Round):
         return WithTraining(self.inner.within(rows))
 
 
+@dataclass(frozen=True, eq=False)
+class OnAllRows(Round):
+    """Each split of ``inner``, tested on all of ``rows``, trained on or not."""
+
+    inner: Round
+    rows: Array
+
+    @property
+    def training(self) -> Round:
+        return self.inner
+
+    @property
+    def train_sizes(self) -> Array:
+        return self.inner.train_sizes
+
+    @cached_property
+    def cell_sizes(self) -> Array:
+        return np.full(len(self.inner), len(self.rows))
+
+    def train(self, split: int) -> Array:
+        return self.inner.train(split)
+
+    def tested(self, splits: range) -> RowSets:
+        return RowSets.of(self.rows for _ in splits)
+
+    def within(self, rows: Array) -> "OnAllRows":
+        return OnAllRows(self.inner.within(rows), rows[self.rows])
+
+
 def training_totals(round: Round, values: Array) -> Array:
     """The sum of per-row ``values`` over each training set, in linear time where it can be."""
     form = round.training

@@ -1,0 +1,213 @@
+"""``split``: training and validation parts, and a test part that can be scored once."""
+
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+from sklearn.exceptions import NotFittedError
+
+from outfold.api import intervals
+from outfold.api.ledger import Ledger, Look
+from outfold.api.study import check_defined, check_learner
+from outfold.checks.columns import Columns
+from outfold.checks.copies import find_copies
+from outfold.checks.hashing import hash_rows, hash_target
+from outfold.core import tables
+from outfold.core.arrays import Array, RowSets
+from outfold.core.data import Dataset
+from outfold.core.errors import FitError, OutfoldError, require_count
+from outfold.core.estimate import Estimate
+from outfold.core.fitting import answer
+from outfold.core.intake import read_dataset
+from outfold.core.learner import Learner, classifies, name_of
+from outfold.core.losses import Layout, LossTable
+from outfold.core.schedule import Design
+from outfold.metrics import resolve_metrics
+from outfold.plans import Holdout
+
+__all__ = ["Parts", "split"]
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Some rows, in the types that they came in. ``rows`` are their positions."""
+
+    X: Any = field(repr=False)
+    y: Any = field(repr=False)
+    groups: Any = field(repr=False)
+    time: Any = field(repr=False)
+    sample_weight: Any = field(repr=False)
+    rows: Array = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __repr__(self) -> str:
+        return f"Part({len(self):,} rows)"
+
+
+class SealedTest:
+    """Test rows that are not shown. It guards against accidents, not against adversaries."""
+
+    def __init__(self, part: Part, identity: str, trained_on: int, ledger: Ledger | None) -> None:
+        self._part, self._identity, self._trained_on = part, identity, trained_on
+        self._ledger = ledger
+        self._earlier: str | None = None
+
+    def __len__(self) -> int:
+        return len(self._part)
+
+    def __repr__(self) -> str:
+        return f"SealedTest({len(self):,} rows, {'scored' if self._earlier else 'sealed'})"
+
+    def __copy__(self) -> "SealedTest":
+        return self
+
+    def __deepcopy__(self, memo: Any) -> "SealedTest":
+        return self
+
+    def score(
+        self, fitted: Any, metric: Any = None, *, level: float = 0.95, again: bool = False
+    ) -> Estimate:
+        """The performance of one fitted model, with its interval.
+
+        A second look is refused unless ``again`` is set, and is then no test estimate.
+        """
+        data = self._dataset(fitted)
+        estimate = self._estimate(fitted, data, metric, level)
+        earlier = self._earlier
+        if self._ledger is not None:
+            look = Look(self._identity, _row_hashes(data), name_of(fitted))
+            earlier = self._ledger.record(look, again) or earlier
+        if earlier is not None and not again:
+            raise OutfoldError(
+                f"These test rows were already scored, {earlier}. A choice made since then makes "
+                "them a validation set. If this look is deliberate, pass again=True."
+            )
+        self._earlier = earlier or f"for {name_of(fitted)}"
+        if earlier is None:
+            return estimate
+        note = f"This is no longer a test estimate: these rows were scored before, {earlier}."
+        return replace(
+            estimate,
+            target="performance on a reused test set, no longer a test estimate",
+            note=note,
+        )
+
+    def _dataset(self, fitted: Any) -> Dataset:
+        if not hasattr(fitted, "predict"):
+            raise OutfoldError("score takes a fitted model, such as the .model of a selection.")
+        part, classify = self._part, classifies(fitted)
+        roles = {"groups": part.groups, "time": part.time, "sample_weight": part.sample_weight}
+        known = getattr(fitted, "classes_", None)
+        return read_dataset(part.X, part.y, classify=classify, known_classes=known, **roles)
+
+    def _estimate(self, fitted: Any, data: Dataset, metric: Any, level: float) -> Estimate:
+        lead, *others = resolve_metrics(metric, data, [fitted])
+        if others:
+            raise OutfoldError("The test part gives one number. Pass one metric.")
+        check_learner(Learner(fitted, name_of(fitted)), replace(data, weights=None), [lead])
+        rows, times = RowSets.of([np.arange(data.n)]), data.structure.times
+        layout = Layout(
+            Design("holdout" if times is None else "rolling", "a sealed test set"),
+            rows,
+            np.array([self._trained_on]),
+            None,
+            data.truth,
+            data.classes,
+            data.weights,
+            data.structure.groups,
+            None if times is None else times.ranks,
+        )
+        check_defined(lead, layout.cells)
+        try:
+            table = LossTable(layout, answer(fitted, data, rows.rows, rows, lead.need), lead)
+        except NotFittedError:
+            raise OutfoldError(
+                "The model is not fitted. Fit it on the training part first."
+            ) from None
+        if not np.isfinite(table.estimate):
+            raise FitError(f"{name_of(fitted)} has no finite {lead.name}. Check its predictions.")
+        target = f"{lead.name} of this fitted model on new data, from {data.n:,} test rows"
+        return replace(intervals.interval(table, None, level, "auto"), target=target)
+
+
+def _row_hashes(data: Dataset) -> Array:
+    """Hashes of the numbers in each row, which do not depend on the other rows present."""
+    columns = Columns(data.X)
+    which = np.arange(len(columns))
+    if not columns.is_numeric:
+        which = np.array([index for index in which.tolist() if columns[index].kind != "text"])
+    if not len(which):
+        texts = tables.to_array(data.X).reshape(data.n, -1).tolist()
+        return np.array([xxhash.xxh3_64_intdigest(repr(row)) for row in texts], dtype=np.uint64)
+    hashes = hash_rows(columns, np.arange(data.n), which)
+    return hashes + hash_target(data.y) if data.y.dtype.kind in "fiub" else hashes
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """``validation`` is None if none was asked for."""
+
+    train: Part
+    validation: Part | None
+    test: SealedTest
+
+
+def split(
+    X: Any,
+    y: Any,
+    *,
+    test: float = 0.2,
+    validation: float = 0.2,
+    groups: Any = None,
+    time: Any = None,
+    sample_weight: Any = None,
+    stratify: Any = "auto",
+    seed: int = 0,
+    ledger: str | PathLike[str] | None = None,
+) -> Parts:
+    """Split once, keeping classes in proportion, groups and copies whole, and time in order.
+
+    ``test`` and ``validation`` are shares of all the data. ``ledger`` names a file that records
+    each look at the test part, so that another process cannot look again by accident.
+    """
+    are_numbers = isinstance(test, Real) and isinstance(validation, Real)
+    if not (are_numbers and test > 0 and validation >= 0 and test + validation < 1):
+        raise OutfoldError(
+            f"test={test!r} and validation={validation!r} must be shares that leave rows to train "
+            "on, such as 0.2 and 0.2."
+        )
+    require_count("seed", seed, 0)
+    roles = {"groups": groups, "time": time, "sample_weight": sample_weight}
+    data = read_dataset(X, y, classify=None, **roles)
+    structure = data.structure
+    if groups is None and time is None:
+        structure = replace(structure, groups=find_copies(data.X, data.truth))
+    book = None if ledger is None else Ledger(Path(ledger).expanduser().absolute())
+    if book is not None:
+        book.require_usable()
+
+    def part(rows: Array) -> Part:
+        given = (tables.column(X, v) if isinstance(v, str) else v for v in (y, *roles.values()))
+        target, group, moment, weight = (None if v is None else tables.take(v, rows) for v in given)
+        return Part(data.take(rows), target, group, moment, weight, rows)
+
+    ((rest, sealed),) = Holdout(test, stratify=stratify).schedule(structure, seed)
+    train, held, sealed = rest, None, np.sort(sealed)
+    if validation:
+        plan = Holdout(validation / (1 - test), stratify=stratify)
+        ((train, held),) = plan.schedule(structure.subset(rest), seed).within(rest)
+    hidden = part(sealed)
+    if groups is None and structure.groups is not None:
+        hidden = replace(hidden, groups=structure.groups[sealed])
+    identity = tables.fingerprint(np.concatenate([data.truth.ravel(), sealed]).astype("<f8"))
+    return Parts(
+        part(train),
+        None if held is None else part(np.sort(held)),
+        SealedTest(hidden, identity, len(train), book),
+    )
