@@ -1,0 +1,38 @@
+"""The models of a comparison: their scores, and their paired differences from the best."""
+
+from outfold.api.compare import Comparison
+from outfold.api.evaluate import Evaluation
+from outfold.report.plots.forest import Line, forest
+from outfold.report.plots.style import Picture, metric_label, short
+
+
+def ranked(comparison: Comparison) -> dict[str, Evaluation]:
+    names = [comparison.best, *comparison.differences]
+    return {name: comparison.evaluations[name] for name in names}
+
+
+def intervals(comparison: Comparison) -> Picture:
+    lines = [
+        Line.of(name, one.interval(), name in comparison.best_set)
+        for name, one in ranked(comparison).items()
+    ]
+    caption = (
+        "Filled dots mark the best model and those that cannot be told from it. Two intervals may "
+        "overlap although the models differ, because both move with the same rows."
+    )
+    metric = comparison.evaluations[comparison.best].table.metric
+    return forest("Estimates with 95% intervals", caption, lines, metric_label(metric))
+
+
+def differences(comparison: Comparison) -> Picture:
+    best = short(comparison.best)
+    lines = [
+        Line.of(name, difference, name in comparison.best_set)
+        for name, difference in comparison.differences.items()
+    ]
+    caption = (
+        f"Each model minus {best} on the same splits, with a 95% interval for that pair alone. "
+        "An interval that crosses the dashed line leaves the order of the two open."
+    )
+    label = f"{short(comparison.metric)} minus that of {best}"
+    return forest(f"Paired differences from {best}", caption, lines, label, reference=0)
