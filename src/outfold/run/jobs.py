@@ -1,12 +1,14 @@
 """What the runner is asked to do, and the single task that it is cut into."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias, TypeVar
 
+import numpy as np
+
 from outfold.core.arrays import Array, RowSets
 from outfold.core.dispatch import Binding, Dispatch
-from outfold.core.engine import Request
+from outfold.core.engine import Block, Request
 from outfold.core.learner import Learner
 from outfold.core.outputs import Need, Outputs
 from outfold.core.schedule import Schedule
@@ -31,7 +33,10 @@ class Sink(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """Every candidate on every split, or only the ``wanted`` (splits, candidates) rectangles."""
+    """Every candidate on every split, or only the ``wanted`` (splits, candidates) rectangles.
+
+    ``later`` tells the progress bar how many such pairs the procedure expects in later stages.
+    """
 
     roster: Roster
     schedule: Schedule
@@ -39,6 +44,17 @@ class Job:
     sink: Sink
     wanted: Sequence[tuple[range, Array]] | None = None
     where: str = ""
+    later: int = 0
+
+    @property
+    def rectangles(self) -> Sequence[tuple[range, Array]]:
+        if self.wanted is not None:
+            return self.wanted
+        return [(range(len(self.schedule)), np.arange(len(self.roster.learners)))]
+
+    @property
+    def size(self) -> int:
+        return sum(len(splits) * len(members) for splits, members in self.rectangles)
 
 
 # A procedure yields the jobs that it waits for, stage by stage, and returns its result.
@@ -60,15 +76,58 @@ def together(procedures: Sequence[Procedure[T]]) -> Procedure[list[T]]:
     return [results[index] for index in range(len(procedures))]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Task:
-    """One call of a family's ``predict``. ``first`` is the number of the round's first split."""
+    """One call of a family's ``predict``. ``first`` is the number of the round's first split.
+
+    ``is_refit`` marks one that replaces a shortcut's doubtful result. ``twins`` are the jobs and
+    bindings of equal candidates, which get the same outcome.
+    """
 
     job: Job
     binding: Binding
     request: Request
     first: int
+    is_refit: bool = False
+    twins: Sequence[tuple[Job, Binding]] = ()
 
     @property
     def size(self) -> int:
         return len(self.request.members) * len(self.request.splits)
+
+    @property
+    def splits(self) -> range:
+        """Its splits, as the schedule numbers them."""
+        return range(self.first + self.request.splits.start, self.first + self.request.splits.stop)
+
+    @property
+    def positions(self) -> Array:
+        return self.binding.positions[self.request.members]
+
+    def engine_name(self, block: Block) -> str:
+        name = self.binding.engine.name
+        doubts = 0 if block.doubtful is None else np.count_nonzero(block.doubtful)
+        if doubts and not block.via and block.fits >= self.size - doubts:
+            # The shortcut vouches for nothing but its real fits.
+            return self.job.roster.dispatch.engines[-1].name
+        return f"{name}+{block.via}" if block.via else name
+
+    def part(self, splits: range, members: Array) -> "Task":
+        request = Request(self.request.round, splits, members, self.request.need)
+        return Task(self.job, self.binding, request, self.first, self.is_refit, self.twins)
+
+
+@dataclass(eq=False, slots=True)
+class Span:
+    """A family's share of one round, cut into tasks of ``step`` splits only as they are needed."""
+
+    whole: Task
+    step: int
+
+    def __len__(self) -> int:
+        return -(-len(self.whole.request.splits) // self.step)
+
+    def __iter__(self) -> Iterator[Task]:
+        splits, members = self.whole.request.splits, self.whole.request.members
+        for start in range(0, len(splits), self.step):
+            yield self.whole.part(splits[start : start + self.step], members)

@@ -1,45 +1,64 @@
-"""Run one task, the same way in every process."""
+"""Run tasks, the same way in every thread and process."""
 
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from time import perf_counter
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from outfold.core.engine import Block, Family, Request
-from outfold.core.fitting import prechecked
+from outfold.run.conditions import Conditions, this_thread
+
+# A batch stops after this long, which bounds the finished work that a kill can lose.
+_SECONDS_PER_BATCH = 0.25
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Outcome:
-    """A block, or the exception that came instead."""
+    """A block, or the exception that came instead. ``kept_from`` names a stored block's engine."""
 
     block: Block | None
     error: BaseException | None = None
     warnings: tuple[tuple[type[Warning], str], ...] = ()
+    seconds: float = 0.0
+    kept_from: str | None = None
+
+    @property
+    def nbytes(self) -> int:
+        arrays = () if self.block is None else vars(self.block.outputs).values()
+        return sum([array.nbytes for array in arrays if array is not None])
+
+    def raise_if_stopped(self) -> None:
+        """Ctrl-C or ``sys.exit`` inside a fit stops the run: it is no failure of the model."""
+        if self.error is not None and not isinstance(self.error, Exception):
+            raise self.error
 
 
 def perform(family: Family, request: Request, seed: int) -> Outcome:
-    if family.placement != "workers":
-        return _attempt(family, request)
-    # An estimator without a random_state may draw from the global generator.
-    np.random.seed(seed)
-    with warnings.catch_warnings(record=True) as caught:
-        outcome = _attempt(family, request)
-    seen = tuple(dict.fromkeys((warning.category, str(warning.message)) for warning in caught))
-    return Outcome(outcome.block, outcome.error, seen)
-
-
-def _attempt(family: Family, request: Request) -> Outcome:
+    started, outer, heard = perf_counter(), this_thread.heard, list[tuple[type[Warning], str]]()
     try:
-        with prechecked():
-            return Outcome(family.predict(request))
-    except Exception as error:
-        return Outcome(None, error)
+        this_thread.heard = heard
+        if family.placement == "workers":
+            # An estimator without a random_state may draw from the global generator.
+            np.random.seed(seed)
+        block = family.predict(request)
+    except BaseException as error:
+        return Outcome(None, error, tuple(dict.fromkeys(heard)), perf_counter() - started)
+    finally:
+        this_thread.heard = outer
+    return Outcome(block, None, tuple(dict.fromkeys(heard)), perf_counter() - started)
+
+
+def perform_batch(calls: Iterable[tuple[Family, Request]], conditions: Conditions) -> list[Outcome]:
+    """The outcomes of the first calls: up to the first error, or as many as time allows."""
+    outcomes, deadline = [], perf_counter() + _SECONDS_PER_BATCH
+    with conditions.in_thread():
+        for family, request in calls:
+            outcomes.append(perform(family, request, conditions.seed))
+            if outcomes[-1].error is not None or perf_counter() > deadline:
+                break
+    return outcomes
 
 
 @contextmanager
@@ -49,13 +68,3 @@ def global_generator_kept() -> Iterator[None]:
         yield
     finally:
         np.random.set_state(state)
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-def one_thread() -> Any:
-    """A context in which BLAS and OpenMP use one thread, so sums keep one order everywhere."""
-    return _thread_pools().limit(limits=1)

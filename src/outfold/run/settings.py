@@ -1,7 +1,7 @@
 """The options that say how work is run. None of them changes what is estimated, but ``seed``."""
 
-from dataclasses import dataclass, fields
-from numbers import Integral
+from dataclasses import dataclass
+from numbers import Integral, Real
 from os import PathLike
 from typing import Any, Literal, TypedDict
 
@@ -29,6 +29,8 @@ class Settings:
     on_error: str = "raise"
     timeout: float | None = None
     client: Any = None
+    # Without the limit, fits that run one at a time may use every thread, as in scikit-learn.
+    limit_threads: bool = True
 
     def __post_init__(self) -> None:
         require_count("seed", self.seed, 0)
@@ -42,10 +44,31 @@ class Settings:
             raise unknown("progress setting", self.progress, ("auto", True, False))
         if self.on_error not in ("raise", "skip"):
             raise unknown("on_error setting", self.on_error, ("raise", "skip"))
+        if not isinstance(self.store, str | PathLike | None) or self.store == "":
+            raise OutfoldError(f"store is {self.store!r}. Pass the path of a folder.")
+        self._check_timeout()
+        self._check_client()
+
+    def _check_timeout(self) -> None:
+        seconds: Any = self.timeout
+        is_number = isinstance(seconds, Real) and not isinstance(seconds, bool)
+        if seconds is not None and not (is_number and seconds > 0):
+            raise OutfoldError(f"timeout is {seconds!r}. Pass the seconds that one fit may take.")
+
+    def _check_client(self) -> None:
+        if self.client is None:
+            return
+        if not hasattr(self.client, "register_plugin"):
+            raise OutfoldError(
+                f"client is {self.client!r}. Pass a dask.distributed.Client, such as "
+                "Client(address)."
+            )
+        if self.timeout is not None:
+            raise OutfoldError("Dask cannot stop a running fit. Leave out timeout or client.")
 
     @classmethod
     def of(cls, options: RunOptions) -> "Settings":
-        names = [field.name for field in fields(cls)]
+        names = list(RunOptions.__annotations__)
         for name in options:
             if name not in names:
                 raise unknown(

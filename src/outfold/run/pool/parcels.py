@@ -1,0 +1,208 @@
+"""Pack what tasks refer to, so that each thing is pickled once and unpacked once per worker."""
+
+import itertools
+import sys
+import threading
+import traceback
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pickle import PickleBuffer, PicklingError, loads
+from typing import Any, Protocol
+
+import cloudpickle
+
+from outfold.core.data import Dataset
+from outfold.core.dispatch import Binding
+from outfold.core.engine import Family, Request
+from outfold.run.conditions import Conditions
+from outfold.run.jobs import Task
+from outfold.run.perform import Outcome, perform_batch
+from outfold.run.pool.lanes import Refused
+from outfold.run.usercode import plain_user_modules
+
+# Anything larger is put where workers can fetch it, and not into each message.
+_BYTES_IN_A_MESSAGE = 2**15
+
+_tokens = itertools.count(1)
+_pickling = threading.RLock()
+
+
+class Contents(Protocol):
+    def frames(self) -> Sequence[Any]:
+        """A pickle, followed by its out-of-band buffers."""
+
+    def discard(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class _Enclosed:
+    pickle: bytes
+
+    def frames(self) -> Sequence[Any]:
+        return [self.pickle]
+
+    def discard(self) -> None:
+        """It is only in memory."""
+
+
+@dataclass(frozen=True)
+class Order:
+    """A batch as it travels. A line is the tokens of data, family, round and need, then the
+    splits and members. ``parcels`` has the contents of tokens that the worker may not know."""
+
+    conditions: int
+    lines: list[tuple[Any, ...]]
+    parcels: dict[int, Contents]
+    expired: Sequence[int] = ()
+
+
+class Packer:
+    """The parcels of one run. Each lasts as long as the thing in it."""
+
+    def __init__(self, deposit: Callable[[list[memoryview]], Contents]) -> None:
+        self._deposit = deposit
+        self._tokens: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+        self._contents: dict[int, Contents | Refused] = {}
+
+    def order(self, tasks: Sequence[Task], conditions: Conditions) -> Order:
+        parcels: dict[int, Contents] = {}
+
+        def token(thing: Any) -> int:
+            number = self._tokens.get(thing) or self._pack(thing)
+            if isinstance(contents := self._contents[number], Refused):
+                raise Refused(*contents.args)
+            parcels[number] = contents
+            return number
+
+        lines = []
+        for task in tasks:
+            request = task.request
+            things = (task.binding.family.data, task.binding, request.round, request.need)
+            lines.append((*map(token, things), request.splits, request.members))
+        return Order(token(conditions), lines, parcels)
+
+    def expired(self) -> list[int]:
+        """Discard the parcels whose things are gone, once they are a good part of the whole."""
+        if 4 * len(self._tokens) > 3 * len(self._contents):
+            return []
+        gone = list(self._contents.keys() - set(self._tokens.values()))
+        for contents in map(self._contents.pop, gone):
+            if not isinstance(contents, Refused):
+                contents.discard()
+        return gone
+
+    def _pack(self, thing: Any) -> int:
+        number = self._tokens[thing] = next(_tokens)
+        try:
+            frames = _frames(_essence(thing))
+            is_small = len(frames) == 1 and frames[0].nbytes <= _BYTES_IN_A_MESSAGE
+            contents = _Enclosed(bytes(frames[0])) if is_small else self._deposit(frames)
+            self._contents[number] = contents
+        except Exception as error:
+            self._contents[number] = Refused.after(error)
+        return number
+
+
+def _essence(thing: Any) -> Any:
+    if isinstance(thing, Binding):
+        return thing.engine, thing.family.estimators
+    # A new data set has none of the cached copies of the old.
+    return replace(thing) if isinstance(thing, Dataset) else thing
+
+
+def _frames(value: Any) -> list[memoryview]:
+    try:
+        with _user_code_by_value():
+            return _pickled(value)
+    except (PicklingError, TypeError, AttributeError, RuntimeError):
+        return _pickled(value)
+
+
+def _pickled(value: Any) -> list[memoryview]:
+    apart: list[memoryview] = []
+
+    def stays(buffer: PickleBuffer) -> bool:
+        if not (is_small := buffer.raw().nbytes <= _BYTES_IN_A_MESSAGE):
+            apart.append(buffer.raw())
+        return is_small
+
+    with _pickling:
+        return [memoryview(cloudpickle.dumps(value, protocol=5, buffer_callback=stays)), *apart]
+
+
+@contextmanager
+def _user_code_by_value() -> Iterator[None]:
+    """A worker's own import would miss a reload, or a global that was set since."""
+    with _pickling:
+        already = cloudpickle.list_registry_pickle_by_value()
+        modules = {
+            module.__name__: module
+            for module in plain_user_modules()
+            if module.__name__ not in already and module.__name__ in sys.modules
+        }
+        try:
+            for module in modules.values():
+                cloudpickle.register_pickle_by_value(module)
+            yield
+        finally:
+            for name in modules.keys() & cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.unregister_pickle_by_value(modules[name])
+
+
+@dataclass
+class Shelf:
+    """What a worker has unpacked. Families stay bound here from stage to stage."""
+
+    things: dict[int, Any] = field(default_factory=dict)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def fill(self, order: Order, began: Callable[[], None] = lambda: None) -> bytes:
+        """Run an order, and return the pickled report."""
+        try:
+            with self.lock:
+                conditions, calls = self._unpack(order)
+        except Exception as error:
+            return cloudpickle.dumps(Refused.after(error))
+        with conditions.in_process():
+            began()
+            outcomes = perform_batch(calls, conditions)
+        if (error_met := outcomes[-1].error) is not None:
+            outcomes[-1].error = _portable(error_met)
+        return cloudpickle.dumps(outcomes)
+
+    def _unpack(self, order: Order) -> tuple[Conditions, list[tuple[Family, Request]]]:
+        things, calls = self.things, []
+        for token in order.expired:
+            things.pop(token, None)
+        for token, contents in order.parcels.items():
+            if token not in things:
+                pickle, *buffers = contents.frames()
+                things[token] = loads(pickle, buffers=buffers)
+        for data, family, round, need, splits, members in order.lines:
+            if not isinstance(things[family], Family):
+                engine, estimators = things[family]
+                things[family] = engine.family(estimators, things[data])
+            calls.append((things[family], Request(things[round], splits, members, things[need])))
+        return things[order.conditions], calls
+
+
+def read_report(pickle: bytes) -> list[Outcome] | Refused | None:
+    try:
+        return loads(pickle)
+    except Exception as error:
+        return Refused.after(error)
+
+
+def _portable(error: BaseException) -> BaseException:
+    """The error with its traceback as a note, or a stand-in if it does not survive pickling."""
+    trace = "".join(traceback.format_exception(error))
+    try:
+        twin = loads(cloudpickle.dumps(error))
+    except Exception:
+        twin = None
+    if twin is None or str(twin) != str(error):
+        twin = type(type(error).__name__, (Exception,), {})(str(error))
+    twin.add_note(f"In the worker:\n{trace}")
+    return twin

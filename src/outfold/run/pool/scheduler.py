@@ -1,0 +1,207 @@
+"""Deal tasks to lanes in batches, and see each through deaths and time limits."""
+
+import time
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
+
+from outfold.core.errors import OutfoldError
+from outfold.run.conditions import Conditions
+from outfold.run.perform import Outcome
+from outfold.run.pool.backlog import Backlog, Slot
+from outfold.run.pool.crews import Crew, Outlook
+from outfold.run.pool.lanes import Died, Lane, Refused, Report, Reports
+
+_SECONDS_PER_BATCH = 0.05
+_MOST_PER_BATCH = 500
+_SECONDS_BETWEEN_LOOKS = 0.05
+_DEATHS_TO_NAME_A_FIT = 3
+
+
+class WorkerDied(RuntimeError):
+    """A fit keeps ending the process that runs it."""
+
+
+@dataclass
+class _Batch:
+    slots: list[Slot]
+    sent: float = field(default_factory=time.monotonic)
+
+
+class Scheduler:
+    """Lanes for one run. The first local one also takes whatever cannot travel."""
+
+    def __init__(
+        self, local: Sequence[type[Lane]], crew: Crew | None = None, timeout: float | None = None
+    ) -> None:
+        self.reports: Reports = SimpleQueue()
+        self.lanes: dict[Lane, deque[_Batch]] = {kind(self.reports): deque() for kind in local}
+        self.crew, self.timeout = crew, timeout
+        self.spent = 0.0
+        # Seconds per task in the latest batches, or None before the first.
+        self.pace: float | None = None
+
+    def run(self, backlog: Backlog, conditions: Conditions) -> None:
+        self.backlog, self.conditions = backlog, conditions
+        with conditions.in_process():
+            while backlog:
+                self._deal()
+                backlog.hand_on()
+                if backlog:
+                    self._listen(_SECONDS_BETWEEN_LOOKS)
+                    self._enforce_timeout()
+
+    def salvage(self) -> None:
+        """After an error, take in the outcomes that have arrived."""
+        while not self.reports.empty():
+            lane, report = self.reports.get()
+            if isinstance(report, list) and self.lanes.get(lane):
+                self._finish(self.lanes[lane].popleft().slots, report)
+
+    def close(self, at_once: bool) -> None:
+        while self.lanes:
+            lane, batches = self.lanes.popitem()
+            lane.close(at_once or bool(batches))
+        if self.crew is not None:
+            self.crew.close(at_once)
+
+    def _deal(self) -> None:
+        self.backlog.make(1)
+        self._hire()
+        ready = sum(lane.is_remote and lane.is_ready for lane in self.lanes)
+        caller_fits = self.crew is None or self.crew.caller_fits(ready)
+        # A task queued behind a long one would leave another lane idle at the end.
+        is_brisk = self.pace is not None and self.pace < 4 * _SECONDS_PER_BATCH and not self.timeout
+        for depth in (1, 2) if is_brisk else (1,):
+            for lane, batches in self.lanes.items():
+                has_room = lane.is_ready and len(batches) < depth <= lane.depth
+                if has_room and (depth == 1 or self.backlog.unsent > len(self.lanes)):
+                    self._send(lane, self._next_batch(lane, caller_fits))
+
+    def _hire(self) -> None:
+        if self.crew is None or not (self.backlog.waiting or self.backlog.suspects):
+            return
+        remote = sum(lane.is_remote for lane in self.lanes)
+        for _ in range(
+            max(self.crew.wanted(self._outlook()), bool(self.backlog.suspects)) - remote
+        ):
+            if lane := self.crew.hire(self.reports):
+                self.lanes[lane] = deque()
+        if not any(lane.is_remote for lane in self.lanes) and (
+            self.timeout or self.backlog.suspects
+        ):
+            raise OutfoldError(
+                "Worker processes do not start on this machine. Pass n_jobs=1 and no timeout."
+            )
+
+    def _outlook(self) -> Outlook:
+        now = time.monotonic()
+        running = [batches[0] for batches in self.lanes.values() if batches]
+        # A fit that is still running takes at least as long as it has so far.
+        pace = max([self.pace or 0, *((now - batch.sent) / len(batch.slots) for batch in running)])
+        spent = self.spent + sum(now - batch.sent for batch in running)
+        return Outlook(spent, pace * self.backlog.unsent, self.backlog.unsent + len(running))
+
+    def _next_batch(self, lane: Lane, caller_fits: bool) -> list[Slot]:
+        backlog, size = self.backlog, self._batch_size()
+        if lane.is_remote and backlog.suspects:
+            return [backlog.suspects.popleft()]
+        if not lane.is_remote and (backlog.homebound or not caller_fits):
+            source = backlog.homebound
+        else:
+            backlog.make(size)
+            source = backlog.waiting
+        return [source.popleft() for _ in range(min(size, len(source)))]
+
+    def _batch_size(self) -> int:
+        if self.pace is None or self.timeout:
+            return 1
+        size = min(_MOST_PER_BATCH, int(_SECONDS_PER_BATCH / max(self.pace, 1e-6)))
+        if len(self.lanes) > 1:
+            size = min(size, (self.backlog.unsent + len(self.backlog.homebound)) // len(self.lanes))
+        return max(1, size)
+
+    def _send(self, lane: Lane, slots: list[Slot]) -> None:
+        if not slots:
+            return
+        self.lanes[lane].append(_Batch(slots))
+        try:
+            lane.send([slot.task for slot in slots], self.conditions)
+        except Refused as refusal:
+            self._keep_home(self.lanes[lane].pop().slots, refusal)
+            self.reports.put((lane, None))
+
+    def _listen(self, patience: float) -> None:
+        if not self.reports.empty() or any(b or not n.is_ready for n, b in self.lanes.items()):
+            with suppress(Empty):
+                self._hear(*self.reports.get(timeout=patience))
+        while not self.reports.empty():
+            self._hear(*self.reports.get())
+
+    def _hear(self, lane: Lane, report: Report) -> None:
+        if report is None or lane not in self.lanes:
+            return
+        if isinstance(report, Died):
+            self._suspect(self._dismiss(lane), report)
+            return
+        batches = self.lanes[lane]
+        slots = batches.popleft().slots
+        if batches:
+            batches[0].sent = time.monotonic()
+        if isinstance(report, Refused):
+            self._keep_home(slots, report)
+        else:
+            self._finish(slots, report)
+            if report:
+                report[-1].raise_if_stopped()
+
+    def _finish(self, slots: list[Slot], outcomes: list[Outcome]) -> None:
+        for slot, outcome in zip(slots, outcomes, strict=False):
+            self.backlog.finish(slot, outcome)
+        self.backlog.put_back(slots[len(outcomes) :])
+        if outcomes:
+            seconds = sum(outcome.seconds for outcome in outcomes)
+            self.spent += seconds
+            self.pace = (seconds / len(outcomes) + (self.pace or seconds / len(outcomes))) / 2
+
+    def _keep_home(self, slots: list[Slot], refusal: Refused) -> None:
+        if self.timeout:
+            raise OutfoldError(
+                f"timeout needs a worker process, and the work cannot be sent to one ({refusal}). "
+                "Make the model and the data picklable, or leave timeout out."
+            )
+        self.backlog.homebound += slots
+        for slot in slots:
+            slot.task.job.roster.work.declined.setdefault("the workers", str(refusal))
+
+    def _dismiss(self, lane: Lane) -> list[Slot]:
+        """Give up a lane, and return the tasks of the batch that it was running."""
+        running, *queued = self.lanes.pop(lane) or [_Batch([])]
+        assert self.crew is not None
+        self.crew.lost(lane)
+        lane.close(at_once=True)
+        self.backlog.put_back([slot for batch in queued for slot in batch.slots])
+        return running.slots
+
+    def _suspect(self, slots: list[Slot], death: Died) -> None:
+        for slot in slots:
+            # Only a task that ran alone can be blamed.
+            slot.deaths = (slot.deaths or 0) + (len(slots) == 1) * death.count
+            if slot.deaths < _DEATHS_TO_NAME_A_FIT:
+                self.backlog.suspects.append(slot)
+            else:
+                cause = f"it ended its worker {slot.deaths} times ({death.how})"
+                error = WorkerDied(f"{cause}. It may crash, or need more memory than there is.")
+                self.backlog.finish(slot, Outcome(None, error))
+
+    def _enforce_timeout(self) -> None:
+        for lane, batches in list(self.lanes.items()) if self.timeout else ():
+            began = lane.began
+            if self.timeout and batches and began is not None:
+                # A task that shares work between several fits gets the time of them all.
+                limit = self.timeout * batches[0].slots[0].task.size
+                if time.monotonic() - began > limit:
+                    error = TimeoutError(f"it took longer than the timeout of {self.timeout:g} s.")
+                    self.backlog.finish(self._dismiss(lane)[0], Outcome(None, error))

@@ -1,0 +1,85 @@
+"""What the stages of one run share: workers, the progress bar and the finished fits."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import cached_property
+
+from outfold.run.conditions import Conditions, inside_a_fit
+from outfold.run.jobs import Span
+from outfold.run.perform import global_generator_kept
+from outfold.run.pool.backlog import Backlog, Clerk
+from outfold.run.pool.crews import choose_crew, local_jobs
+from outfold.run.pool.lanes import InlineLane, Lane, ThreadLane
+from outfold.run.pool.scheduler import Scheduler
+from outfold.run.progress import Progress
+from outfold.run.settings import Settings
+from outfold.run.threads import threads_for
+
+_current: ContextVar["Session | None"] = ContextVar("session", default=None)
+
+
+class Session:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.progress = Progress(not inside_a_fit() and settings.progress)
+        self._schedulers: dict[str, Scheduler] = {}
+
+    @cached_property
+    def _jobs(self) -> int:
+        return local_jobs(self.settings)[0]
+
+    def run(self, placement: str, spans: Sequence[Span], clerk: Clerk) -> None:
+        if placement not in self._schedulers:
+            self._schedulers[placement] = self._scheduler(placement)
+        scheduler, tasks = self._schedulers[placement], sum(map(len, spans))
+        try:
+            scheduler.run(Backlog(spans, clerk), self._conditions(scheduler, tasks))
+        except BaseException as error:
+            try:
+                scheduler.salvage()
+            finally:
+                self._schedulers.pop(placement).close(not isinstance(error, Exception))
+            raise
+
+    def _scheduler(self, placement: str) -> Scheduler:
+        crew = choose_crew(self.settings) if placement == "workers" else None
+        if crew is not None:
+            return Scheduler([ThreadLane], crew, self.settings.timeout)
+        threads: list[type[Lane]] = [ThreadLane] * (self._jobs if placement == "threads" else 1)
+        return Scheduler([InlineLane] if self._jobs == 1 else threads)
+
+    def _conditions(self, scheduler: Scheduler, tasks: int) -> Conditions:
+        if scheduler.crew is None and self._jobs == 1 and not self.settings.limit_threads:
+            return Conditions(self.settings.seed)
+        threads = 1 if self.settings.client is not None else threads_for(tasks)
+        # A model's own n_jobs is obeyed only while no other fit runs beside it.
+        is_alone = scheduler.crew is None or tasks == 1
+        backend = None if is_alone else "sequential" if threads == 1 else "threading"
+        return Conditions(self.settings.seed, threads, backend)
+
+    def close(self, at_once: bool) -> None:
+        with ExitStack() as closing:
+            closing.callback(self.progress.close)
+            for scheduler in self._schedulers.values():
+                closing.callback(scheduler.close, at_once)
+
+
+@contextmanager
+def session_for(settings: Settings) -> Iterator[Session]:
+    """The session that is open for these settings, or else a new one."""
+    current = _current.get()
+    if current is not None and current.settings is settings and not inside_a_fit():
+        yield current
+        return
+    session, is_stopped = Session(settings), False
+    token = _current.set(session)
+    try:
+        with global_generator_kept():
+            yield session
+    except BaseException as error:
+        is_stopped = not isinstance(error, Exception)
+        raise
+    finally:
+        _current.reset(token)
+        session.close(is_stopped)

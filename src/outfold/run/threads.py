@@ -1,0 +1,73 @@
+"""How many threads the numerical libraries may use inside one fit."""
+
+import ctypes
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache, lru_cache
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+
+@cache
+def cores() -> int:
+    return int(joblib.cpu_count())
+
+
+def threads_for(tasks: int) -> int:
+    """Each task's share of the cores, within any limit that the caller has set.
+
+    The number of workers plays no part, so sums keep one order whatever ``n_jobs`` is.
+    """
+    share = cores() // tasks
+    if share <= 1:
+        return 1
+    return min([share, *(library.num_threads for library in _libraries().lib_controllers)])
+
+
+def _libraries() -> ThreadpoolController:
+    # A scan is slow, and only an import can have loaded another library since the last.
+    return _scan(len(sys.modules))
+
+
+@lru_cache(maxsize=1)
+def _scan(modules: int) -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@contextmanager
+def _limited(api: str, threads: int) -> Iterator[None]:
+    with ExitStack() as undo:
+        for library in _libraries().lib_controllers:
+            if library.user_api == api and (before := library.num_threads) != threads:
+                library.set_num_threads(threads)
+                undo.callback(library.set_num_threads, before)
+        yield
+
+
+@contextmanager
+def process_limit(threads: int) -> Iterator[None]:
+    """Limit the libraries whose setting holds for the whole process."""
+    with _limited("blas", threads), _lightgbm_limited(threads):
+        yield
+
+
+@contextmanager
+def thread_limit(threads: int) -> Iterator[None]:
+    """Limit OpenMP, which keeps a setting for each thread."""
+    with _limited("openmp", threads):
+        yield
+
+
+@contextmanager
+def _lightgbm_limited(threads: int) -> Iterator[None]:
+    """LightGBM's estimators ask for every core, whatever OpenMP is set to."""
+    library = getattr(sys.modules.get("lightgbm.basic"), "_LIB", None)
+    with ExitStack() as undo:
+        if library is not None and hasattr(library, "LGBM_SetMaxThreads"):
+            before = ctypes.c_int()
+            library.LGBM_GetMaxThreads(ctypes.byref(before))
+            library.LGBM_SetMaxThreads(threads)
+            undo.callback(library.LGBM_SetMaxThreads, before)
+        yield
