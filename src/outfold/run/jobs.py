@@ -1,6 +1,6 @@
 """What the runner is asked to do, and the single task that it is cut into."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias, TypeVar
 
@@ -36,6 +36,7 @@ class Job:
     """Every candidate on every split, or only the ``wanted`` (splits, candidates) rectangles.
 
     ``later`` tells the progress bar how many such pairs the procedure expects in later stages.
+    ``timer`` is told the candidates, splits and seconds of each task.
     """
 
     roster: Roster
@@ -45,6 +46,7 @@ class Job:
     wanted: Sequence[tuple[range, Array]] | None = None
     where: str = ""
     later: int = 0
+    timer: Callable[[Array, range, float], None] | None = None
 
     @property
     def rectangles(self) -> Sequence[tuple[range, Array]]:
@@ -107,8 +109,9 @@ class Task:
     def engine_name(self, block: Block) -> str:
         name = self.binding.engine.name
         doubts = 0 if block.doubtful is None else np.count_nonzero(block.doubtful)
-        if doubts and not block.via and block.fits >= self.size - doubts:
-            # The shortcut vouches for nothing but its real fits.
+        fits_pilots = self.binding.family.placement != "workers" and not block.via
+        if doubts and fits_pilots and block.fits >= self.size - doubts:
+            # The shortcut vouches for nothing but its pilot fits.
             return self.job.roster.dispatch.engines[-1].name
         return f"{name}+{block.via}" if block.via else name
 

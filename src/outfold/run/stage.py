@@ -69,6 +69,8 @@ class Stage:
     def receive(self, task: Task, outcome: Outcome) -> None:
         """Deliver what is sound, and set aside the refits that must replace the rest."""
         work, engine = task.job.roster.work, task.binding.engine
+        if task.job.timer is not None:
+            task.job.timer(task.positions, task.splits, outcome.seconds)
         if outcome.warnings:
             work.warnings.update(outcome.warnings)
         if outcome.block is not None:
