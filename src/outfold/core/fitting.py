@@ -8,15 +8,41 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
+from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 
 from outfold.core.arrays import Array, RowSets
 from outfold.core.data import Dataset
+from outfold.core.engine import is_exactly
 from outfold.core.errors import OutfoldError
+from outfold.core.last_step import fit_last
 from outfold.core.outputs import Need, Outputs
-from outfold.core.steps import is_sampler, steps_of, transformed
+from outfold.core.steps import steps_of, transformed, with_last_step
+from outfold.core.stopping import StoppingSet, part_for_stopping
+from outfold.core.tables import snapshot
 from outfold.core.training import Training
 from outfold.core.training import routes as routes
+
+_IMMUTABLE = frozenset({type(None), bool, int, float, str})
+_TREES = ("TreeClassifier", "TreesClassifier", "ForestClassifier")
+# Classifiers whose prediction is the class with the top score, under their modules.
+_TOP_SCORERS = {
+    name: module
+    for module, names in {
+        "sklearn.discriminant_analysis": "LinearDiscriminantAnalysis QuadraticDiscriminantAnalysis",
+        "sklearn.ensemble": "ExtraTreesClassifier RandomForestClassifier "
+        "GradientBoostingClassifier HistGradientBoostingClassifier",
+        "sklearn.linear_model": "LogisticRegression RidgeClassifier",
+        "sklearn.naive_bayes": "BernoulliNB ComplementNB GaussianNB MultinomialNB",
+        "sklearn.neighbors": "KNeighborsClassifier",
+        "sklearn.neural_network": "MLPClassifier",
+        "sklearn.svm": "LinearSVC",
+        "sklearn.tree": "DecisionTreeClassifier ExtraTreeClassifier",
+        "lightgbm": "LGBMClassifier",
+        "xgboost": "XGBClassifier",
+    }.items()
+    for name in names.split()
+}
 
 
 @contextmanager
@@ -28,22 +54,37 @@ def prechecked() -> Iterator[None]:
 
 def fresh(estimator: Any) -> Any:
     """A copy of an unfitted estimator, at a fraction of the cost of ``clone``."""
-    return copy.deepcopy(estimator)
+    kind = type(estimator)
+    if kind in _IMMUTABLE:
+        return estimator
+    if kind in (list, tuple):
+        return kind(map(fresh, estimator))
+    if not (isinstance(estimator, BaseEstimator) and kind.__module__.startswith("sklearn.")):
+        return copy.deepcopy(estimator)
+    twin = object.__new__(kind)
+    vars(twin).update({name: fresh(value) for name, value in vars(estimator).items()})
+    return twin
 
 
 def fit_rows(estimator: Any, data: Dataset, rows: Array) -> Any:
     """A copy of ``estimator`` fitted on ``rows``."""
-    model, training = fresh(estimator), Training.of(data, rows)
+    model = fresh(estimator)
+    *earlier, last = steps_of(model)
+    rows, held = part_for_stopping(last, data, rows) or (rows, None)
+    training = Training.of(data, rows)
     if is_pairwise(estimator, data):
         training = replace(training, X=_columns(training.X, rows))
-    *earlier, last = steps_of(model)
-    if not any(map(is_sampler, earlier)):
-        return training.fit(model)
-    # The pipeline's own fit would not carry weights, groups and times past a sampler.
+    # A pipeline's own fit would neither transform a stopping set, nor carry weights, groups and
+    # times past a sampler.
     for step in earlier:
         training = training.through(step)
-    training.fit(last)
-    return model
+    stopping = None
+    if held is not None:
+        stopping = StoppingSet(
+            transformed(data.take(held), earlier), data.y[held], data.weights_of(held)
+        )
+    fitted = fit_last(last, training, stopping)
+    return model if fitted is last else with_last_step(model, fitted)
 
 
 def final_step(estimator: Any) -> Any:
@@ -83,13 +124,32 @@ def respond(model: Any, X: Any, data: Dataset, need: Need) -> Outputs:
     """The predictions and class scores of one fitted model on ``X``."""
     *earlier, model = steps_of(model)
     X = transformed(X, earlier)
-    predicted = as_predicted(model.predict(X), data)[None] if need.predicted else None
-    scores = None
+    scores = predicted = None
+    follows = need.predicted and need.scores and _predicts_top_score(model)
     if need.scores:
+        # A wrapped pipeline may overwrite its input, which is needed again below.
+        own = snapshot(X) if need.predicted and not follows else X
         probabilities = hasattr(model, "predict_proba")
-        raw = model.predict_proba(X) if probabilities else model.decision_function(X)
+        raw = model.predict_proba(own) if probabilities else model.decision_function(own)
         scores = as_scores(raw, getattr(model, "classes_", None), data, probabilities)[None]
+        predicted = _top_classes(model, scores) if follows else None
+    if need.predicted and predicted is None:
+        predicted = as_predicted(model.predict(X), data)[None]
     return Outputs(predicted, scores)
+
+
+def _predicts_top_score(model: Any) -> bool:
+    module = _TOP_SCORERS.get(name := type(model).__name__)
+    is_known = module is not None and is_exactly(model, module, name)
+    return is_known and not callable(getattr(model, "objective", None))
+
+
+def _top_classes(model: Any, scores: Array) -> Array | None:
+    """The class of each top score; None if only ``predict`` can tell how it breaks some tie."""
+    breaks_ties_alike = type(model).__name__.endswith(_TREES)
+    near_top = scores >= scores.max(axis=-1, keepdims=True) - 1e-6
+    is_clear = breaks_ties_alike or bool((near_top.sum(axis=-1) == 1).all())
+    return scores.argmax(axis=-1) if is_clear else None
 
 
 def as_predicted(raw: Any, data: Dataset) -> Array:

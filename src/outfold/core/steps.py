@@ -40,6 +40,15 @@ def _may_precede(step: Any, pipeline: Any) -> bool:
     return transforms or (_resamples(pipeline) and is_sampler(step))
 
 
+def with_last_step(estimator: Any, last: Any) -> Any:
+    """The estimator, changed in place so that the last of its ``steps_of`` is ``last``."""
+    if steps_of(estimator)[0] is estimator:
+        return last
+    name, step = estimator.steps[-1]
+    estimator.steps = [*estimator.steps[:-1], (name, with_last_step(step, last))]
+    return estimator
+
+
 def transformed(X: Any, fitted_steps: Sequence[Any]) -> Any:
     """Rows that are not for training, after some steps. Samplers leave them alone."""
     for step in fitted_steps:

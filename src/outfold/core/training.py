@@ -58,10 +58,6 @@ class Training:
             arguments |= dict.fromkeys(names, self.structure)
         return arguments
 
-    def fit(self, estimator: Any, **more: Any) -> Any:
-        estimator.fit(self.X, self.y, **self.arguments(estimator), **more)
-        return estimator
-
     def through(self, step: Any) -> "Training":
         """Fit an earlier step of a pipeline, and give what the next one is fitted on."""
         if is_sampler(step):
@@ -69,7 +65,7 @@ class Training:
         # TargetEncoder, for one, gives other output from fit followed by transform.
         if hasattr(step, "fit_transform"):
             return replace(self, X=step.fit_transform(self.X, self.y, **self.arguments(step)))
-        return replace(self, X=self.fit(step).transform(self.X))
+        return replace(self, X=step.fit(self.X, self.y, **self.arguments(step)).transform(self.X))
 
     def _resampled(self, sampler: Any) -> "Training":
         X, y = sampler.fit_resample(self.X, self.y)

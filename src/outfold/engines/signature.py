@@ -19,7 +19,16 @@ def signature(estimator: Any, ignoring: tuple[str, ...] = ()) -> Hashable:
     signer = _Signer(written, protocol=5)
     signer.fast = True  # Without the memo, equal values give equal bytes.
     try:
-        signer.dump([item for item in vars(estimator).items() if item[0] not in ignoring])
+        signer.dump((type(estimator), _without(vars(estimator), ignoring)))
     except Exception:
         return id(estimator)
-    return type(estimator), written.getvalue()
+    return written.getvalue()
+
+
+def _without(attributes: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    """LightGBM keeps a second copy of the parameters that were set, in a dict."""
+    return {
+        name: _without(value, names) if name == "_other_params" else value
+        for name, value in attributes.items()
+        if name not in names
+    }

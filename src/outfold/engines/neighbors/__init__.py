@@ -74,7 +74,7 @@ class NeighborModels(Family):
         polled = [self._poll(request, rows[run], found.take(run)) for run in runs]
         outputs = Outputs.concatenate([outputs for outputs, _ in polled], axis=1)
         unsure = np.hstack([unsure for _, unsure in polled])
-        splits = by_split(split_of_rows(request), unsure.any(axis=0))
+        splits = by_split(split_of_rows(request), np.logical_or.reduce(unsure))
         fits = sum(self._settle(request, *split, unsure, outputs) for split in splits.items())
         return Block(outputs, fits=fits)
 
@@ -144,7 +144,7 @@ class NeighborsEngine(Engine):
         if reason := _unknown_setting(estimator) or _unknown_data(estimator, data):
             return Declined(reason)
         names = ("metric", "p", "algorithm", "leaf_size")
-        return type(estimator), *(getattr(estimator, name) for name in names)
+        return type(estimator).__name__, *(getattr(estimator, name) for name in names)
 
     def family(self, estimators: Sequence[Any], data: Dataset) -> Family:
         return NeighborModels(estimators, data)

@@ -12,6 +12,7 @@ from outfold.core.data import Dataset
 from outfold.core.engine import Block, Declined, Engine, Family, Request
 from outfold.core.fitting import is_pairwise
 from outfold.core.steps import is_pipeline, steps_of
+from outfold.core.stopping import needs_stopping_set
 from outfold.engines.pipeline.last_steps import Answers
 from outfold.engines.pipeline.stage import Stage
 from outfold.engines.signature import signature
@@ -90,6 +91,8 @@ class PipelineEngine(Engine):
             return Declined("it is not a chain of transformers and samplers before a model")
         if is_pairwise(estimator, data):
             return Declined("X is a precomputed kernel or distance")
+        if needs_stopping_set(last, data, data.n):
+            return Declined("its last step stops early on rows that the others must not fit")
         return signature(earlier[0]) if earlier else "no earlier step"
 
     def family(self, estimators: Sequence[Any], data: Dataset) -> Family:

@@ -11,6 +11,7 @@ from outfold.core import tables
 from outfold.core.arrays import Array
 from outfold.core.data import Dataset, Structure
 from outfold.core.fitting import class_positions, fresh, respond
+from outfold.core.last_step import fit_last
 from outfold.core.outputs import Need, Outputs
 from outfold.core.rounds import HeldOut, Partition
 from outfold.core.steps import transformed
@@ -42,7 +43,7 @@ class Stage:
 
     def refit(self, last: Any, need: Need) -> Outputs:
         np.random.set_state(self.generator)
-        return respond(self.training.fit(fresh(last)), self.test, self.training.data, need)
+        return respond(fit_last(fresh(last), self.training), self.test, self.training.data, need)
 
     def as_split(self) -> tuple[Dataset, HeldOut] | None:
         """A data set of the training rows and then the test rows, with the round that parts them.

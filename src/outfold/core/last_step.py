@@ -1,0 +1,67 @@
+"""Fit the model at the end of a pipeline, giving the boosting libraries what they lack."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+
+from outfold.core.arrays import Array, encode
+from outfold.core.stopping import (
+    StoppingSet,
+    descends_from,
+    is_histogram_booster,
+    stopping_arguments,
+)
+from outfold.core.training import Training
+
+
+class Relabelled(ClassifierMixin, BaseEstimator):
+    """A classifier that takes only the labels 0, 1, 2 and so on, for labels of any kind."""
+
+    estimator_: Any
+    classes_: Array
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: Any, y: Any, **arguments: Any) -> "Relabelled":
+        self.classes_, codes = encode(np.asarray(y))
+        self.estimator_ = clone(self.estimator).fit(X, codes, **arguments)
+        return self
+
+    def predict(self, X: Any, **arguments: Any) -> Array:
+        return self.classes_[self.estimator_.predict(X, **arguments)]
+
+    def predict_proba(self, X: Any, **arguments: Any) -> Array:
+        return self.estimator_.predict_proba(X, **arguments)[:, : len(self.classes_)]
+
+
+def fit_last(estimator: Any, training: Training, stopping: StoppingSet | None = None) -> Any:
+    """The estimator itself, fitted, unless it needs a ``Relabelled`` around it."""
+    arguments = training.arguments(estimator)
+    model = estimator
+    if (classes := _unnumbered_classes(estimator, training.y)) is not None:
+        model = Relabelled(estimator)
+        stopping = stopping and replace(stopping, y=np.searchsorted(classes, stopping.y))
+    if stopping is None:
+        model.fit(training.X, training.y, **arguments)
+        return model
+    if is_histogram_booster(estimator):
+        # "auto" would count the rows again, now without the stopping set.
+        estimator.early_stopping = True
+    with warnings.catch_warnings():
+        # LightGBM's replacement for eval_set does not encode class labels.
+        warnings.filterwarnings("ignore", "The argument 'eval_set' is deprecated")
+        return model.fit(
+            training.X, training.y, **arguments, **stopping_arguments(estimator, stopping)
+        )
+
+
+def _unnumbered_classes(estimator: Any, y: Array) -> Array | None:
+    """The classes in ``y``, if XGBoost would refuse them: they are texts, or leave a gap."""
+    if y.ndim > 1 or not descends_from(estimator, "xgboost", "XGBClassifier"):
+        return None
+    classes = encode(y)[0]
+    return None if classes.tolist() == list(range(len(classes))) else classes
