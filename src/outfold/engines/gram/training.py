@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
-from outfold.core.arrays import Array, RowSets
+from outfold.core.arrays import Array
 from outfold.core.rounds import Draws, HeldOut, Partition, Round, Windows
 from outfold.engines.gram.design import Design
 from outfold.engines.gram.moments import Moments
@@ -23,8 +23,8 @@ class TrainingSets:
 
     def __init__(self, design: Design) -> None:
         self.design = design
-        self.blocks = lru_cache(2)(self._blocks)
-        self.whole = lru_cache(2)(self._whole)
+        self.blocks = lru_cache(2)(partial(_blocks, design))
+        self.whole = lru_cache(2)(lambda partition: design.gram(partition.rows))
         self._grown: tuple[Windows, Array, int, Array] | None = None
 
     @property
@@ -49,17 +49,6 @@ class TrainingSets:
         if isinstance(form, Draws) and design.width <= _NARROW and len(splits) >= 8:
             return Moments.of_grams(design, self._drawn(form.rows, form.counts[splits]))
         return Moments.of_grams(design, np.array([design.gram(form.train(s)) for s in splits]))
-
-    def _blocks(self, partition: Partition) -> Array | None:
-        """The Gram matrix of each part, or None if they would take too much memory."""
-        design = self.design
-        room = max(_BLOCK_VALUES, design.n * design.p // 2)
-        if partition.count > _MOST_BLOCKS or partition.count * design.width**2 > room:
-            return None
-        return design.grams(partition.parts.rows, partition.parts.offsets)
-
-    def _whole(self, partition: Partition) -> Array:
-        return self.design.gram(partition.rows)
 
     def _held_out(self, partition: Partition, held: Array) -> Moments:
         design, blocks = self.design, self.blocks(partition)
@@ -96,8 +85,7 @@ class TrainingSets:
         """Windows with ascending starts and stops that all hold ``starts[-1]:stops[0]``."""
         design = self.design
         shift, core = self._core(form, int(starts[-1]), int(stops[0]))
-        later = RowSets(form.order, np.append(stops[0], stops))
-        grams = design.grams(later.rows, later.offsets, shift)
+        grams = design.grams(form.order, np.append(stops[0], stops), shift)
         grams[0] = core
         _accumulate(grams)
         if starts[0] < starts[-1]:
@@ -116,6 +104,17 @@ class TrainingSets:
         rows = form.order[start:stop]
         shift = self.design.middle(rows)
         return shift, self.design.gram(rows, shift)
+
+
+def _blocks(design: Design, partition: Partition) -> Array | None:
+    """The Gram matrix of each part, or None if they would take too much memory."""
+    parts = partition.parts
+    return design.grams(parts.rows, parts.offsets) if has_blocks(design, partition) else None
+
+
+def has_blocks(design: Design, partition: Partition) -> bool:
+    room = max(_BLOCK_VALUES, design.n * design.p // 2)
+    return partition.count <= _MOST_BLOCKS and partition.count * design.width**2 <= room
 
 
 def _accumulate(grams: Array) -> Array:

@@ -1,0 +1,185 @@
+"""Choose the cheapest route for each request, and put its results in the form asked for."""
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache, partial
+from typing import Any, Literal
+
+import numpy as np
+
+from outfold.core.arrays import Array, RowSets
+from outfold.core.data import Dataset
+from outfold.core.engine import Block, Family, Request
+from outfold.core.outputs import Outputs
+from outfold.core.rounds import HeldOut, Partition, Round, Windows, training_totals
+from outfold.engines.gram import Chain, Moments, linear_outputs
+from outfold.engines.gram.predict import rows_per_split
+from outfold.engines.gram.solve import PENALTIES_PER_REDUCTION
+from outfold.engines.gram.training import has_blocks
+from outfold.engines.kernel.dual import Answer
+from outfold.engines.ridge.classes import class_outputs
+from outfold.engines.ridge.forward import forecast, forward_step
+from outfold.engines.ridge.hat import Hat
+from outfold.engines.ridge.primal import Primal
+from outfold.engines.ridge.problem import Problem, rank_findings
+from outfold.engines.ridge.wide import Wide
+
+Route = Literal["primal", "hat", "forward", "wide"]
+
+_ANSWER_VALUES = 400_000
+
+
+class RidgeFamily(Family):
+    """Members differ in their penalty alone."""
+
+    def __init__(self, estimators: Sequence[Any], data: Dataset, chains: Sequence[Chain]) -> None:
+        super().__init__(estimators, data)
+        self.chain = chains[0]
+        self.alphas = np.array([getattr(chain.final, "alpha", 0) for chain in chains], float)
+        self._hat: tuple[Partition, Hat] | None = None
+        self._counts: tuple[Round, Array] | None = None
+
+    @cached_property
+    def problem(self) -> Problem:
+        return Problem.of(self.chain, self.data)
+
+    @cached_property
+    def _primal(self) -> Primal:
+        return Primal(self.problem)
+
+    @cached_property
+    def _wide(self) -> Wide:
+        return Wide(self.problem)
+
+    @cached_property
+    def _route(self) -> Any:
+        return lru_cache(16)(partial(choose_route, self.problem))
+
+    def declines(self, request: Request) -> str | None:
+        try:
+            with np.errstate(all="ignore"):
+                self._route(request.round, len(request.members))
+        except (ValueError, TypeError) as error:
+            return f"a step refused the first row: {error}"
+        return None
+
+    def step(self, request: Request) -> int:
+        round, members = request.round, len(request.members)
+        route, step = self._route(round, members)
+        if route == "wide":
+            return self._wide.step(request)
+        if route == "primal":
+            step = self._primal.step(members)
+            if request.need.squares_suffice and self._has_blocks(round):
+                return step
+        per_split = round.cell_sizes.mean() * round.cells_per_split * self.problem.design.t
+        return max(1, min(step, int(_ANSWER_VALUES / (per_split * members))))
+
+    def _has_blocks(self, round: Round) -> bool:
+        return isinstance(round, HeldOut) and has_blocks(self.problem.design, round.partition)
+
+    def predict(self, request: Request) -> Block:
+        with np.errstate(all="ignore"):
+            return self._predict(request, self.alphas[request.members])
+
+    def _predict(self, request: Request, alphas: Array) -> Block:
+        route, is_flat = self._route(request.round, len(alphas))[0], self.data.truth.ndim == 1
+        counts = self._class_counts(request)
+        if route == "primal":
+            solved = self._primal.solve(request.round, np.asarray(request.splits), alphas, counts)
+            outputs = linear_outputs(self._primal.sets, solved.fits, request, flat=False)
+            if outputs.predicted is None:
+                return Block(outputs, solved.doubtful, findings=rank_findings(solved.dropped))
+            answer, dropped = Answer(outputs.predicted, solved.doubtful), solved.dropped
+        elif route == "wide":
+            answer, dropped = self._wide.answer(request, alphas, counts), self._beyond_rank(request)
+        else:
+            answer, dropped = self._by_updates(request, alphas)
+        answer = answer.checked(rows_per_split(request))
+        if counts is not None:
+            return class_outputs(answer, counts, request, self.chain.final)
+        outputs = Outputs(answer.predicted[..., 0] if is_flat else answer.predicted)
+        return Block(outputs, answer.doubtful, findings=rank_findings(dropped))
+
+    def _beyond_rank(self, request: Request) -> int:
+        design = self.problem.design
+        rank = int(request.round.train_sizes[request.splits.start]) - design.centred
+        return 0 if self.problem.cutoff is None else design.p - rank
+
+    def _class_counts(self, request: Request) -> Array | None:
+        """(S, classes) rows of each class in each training set."""
+        round, data = request.round, self.data
+        if data.classes is None:
+            return None
+        if self._counts is None or self._counts[0] is not round:
+            members = np.eye(len(data.classes), dtype=np.int32)[data.truth]
+            self._counts = (round, training_totals(round, members))
+        return self._counts[1][request.splits.start : request.splits.stop]
+
+    def _by_updates(self, request: Request, alphas: Array) -> tuple[Answer, int]:
+        """Update a shared fit for each split, and solve those apart where that is unsound."""
+        round, tested, dropped = request.round, rows_per_split(request), 0
+        if isinstance(round, Windows):
+            sets = self._primal.sets
+            predicted, sound = forecast(self.problem, sets, round, request.splits, alphas)
+        else:
+            assert isinstance(round, HeldOut)
+            hat = self._hat_of(round.partition)
+            (predicted, sound), dropped = hat.held_out(tested, alphas), hat.dropped
+            sound &= hat.trusts(alphas)[:, None]
+        answer = Answer(predicted, ~sound)
+        return answer, max(dropped, self._repair(answer, request, tested, alphas))
+
+    def _hat_of(self, partition: Partition) -> Hat:
+        if self._hat is None or self._hat[0] is not partition:
+            design = self.problem.design
+            moments = Moments.of_grams(design, self._primal.sets.whole(partition)[None])
+            if moments.lossy[0]:
+                moments = Moments.of_rows(design, partition.rows)
+            self._hat = (
+                partition,
+                Hat.of(self.problem, partition.rows, moments, self.alphas.min()),
+            )
+        return self._hat[1]
+
+    def _repair(self, answer: Answer, request: Request, tested: RowSets, alphas: Array) -> int:
+        """Replace doubtful results by the primal route's. Returns the most directions dropped."""
+        pending, dropped = np.flatnonzero(answer.doubtful.any(axis=0)), 0
+        step = self._primal.step(len(alphas))
+        for start in range(0, len(pending), step):
+            own = pending[start : start + step]
+            members = np.flatnonzero(answer.doubtful[:, own].any(axis=1))
+            solved = self._primal.solve(
+                request.round, own + request.splits.start, alphas[members], None
+            )
+            places = RowSets(np.arange(len(tested.rows)), tested.offsets).pick(own).rows
+            predicted = solved.fits.predict(self.problem.design, tested.pick(own))
+            answer.predicted[members[:, None], places] = predicted
+            answer.doubtful[members[:, None], own] = solved.doubtful
+            dropped = max(dropped, solved.dropped)
+        return dropped
+
+
+def choose_route(problem: Problem, round: Round, members: int) -> tuple[Route, int]:
+    """The cheapest route for a round, and the most splits that it takes at once."""
+    design = problem.design
+    if design.p > min(design.n, max(round.train_sizes.max(), 64)):
+        return "wide", len(round)
+    if problem.class_weight is not None:
+        return "primal", len(round)
+    if isinstance(round, HeldOut) and _hat_is_cheaper(problem, round, members):
+        return "hat", len(round)
+    is_updatable = isinstance(round, Windows) and not problem.rescales_penalty
+    if is_updatable and (step := forward_step(round, design.p, members)):
+        return "forward", step
+    return "primal", len(round)
+
+
+def _hat_is_cheaper(problem: Problem, round: HeldOut, members: int) -> bool:
+    """Compare rough costs in nanoseconds."""
+    p, held = problem.design.p, (len(round.partition.rows) - round.train_sizes).astype(float)
+    if held.max() > (1 if problem.rescales_penalty else 256):
+        return False
+    blocks = members * (300 * (held > 1) + held**2 * (20 + 0.1 * p) + 0.03 * held**3)
+    hat = 200_000 + 0.6 * p**3 + (0.04 * held * p**2 + 0.5 * held**2 * p + blocks).sum()
+    solve = 3000 + 10 * p**2 + 0.015 * p**3
+    return hat < len(round) * (min(members, PENALTIES_PER_REDUCTION) + 1) * solve
