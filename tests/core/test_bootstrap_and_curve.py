@@ -15,7 +15,7 @@ from outfold.stats.bootstrap import e632plus
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(("metric", "power"), [("mse", 2), ("mae", 1)])
 def test_every_bootstrap_estimate_equals_its_formula(metric, power, weighted):
-    X, y = regression_data(40, 8, noise=3)
+    X, y = regression_data(40, 8)
     given = np.random.default_rng(0).uniform(0.5, 2, 40) if weighted else None
     w = np.ones(40) if given is None else given
     result = of.bootstrap_error(Ridge(), X, y, resamples=25, metric=metric, sample_weight=given)

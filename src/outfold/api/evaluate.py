@@ -149,7 +149,9 @@ class Evaluation(Result):
         if self.recipe is None:
             raise OutfoldError("A loaded result holds no model. Evaluate the model again.")
         self.recipe.study.data.require_unchanged()
-        return run_selection(self.recipe.final_search())
+        recipe, search = self.recipe, self.recipe.final_search()
+        is_same = search.study is recipe.study and recipe.picks and not search.need.probes
+        return run_selection(search, (recipe.picks, self.table.outputs) if is_same else None)
 
     @property
     def model(self) -> Any:
@@ -225,7 +227,7 @@ def evaluation_of(recipe: Recipe, assessed: Assessed, layout: Layout) -> Evaluat
         frame_kind=study.frame_kind,
         provenance=recipe.provenance(),
         row_labels=study.data.row_labels,
-        recipe=replace(recipe, typical=Counter(chosen or [0]).most_common(1)[0][0]),
+        recipe=replace(recipe, picks=chosen or ()),
     )
 
 

@@ -36,13 +36,13 @@ class Assessed:
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """A plain model is a search with one candidate. ``typical`` is the one most splits chose."""
+    """A plain model is a search with one candidate. ``picks`` is each split's candidate."""
 
     name: str
     search: Search
     is_tuned: bool
     inner_cv: Any = None
-    typical: int = 0
+    picks: Sequence[int] = ()
 
     @property
     def study(self) -> Study:
@@ -51,6 +51,11 @@ class Recipe:
     @property
     def work(self) -> Work:
         return self.search.roster.work
+
+    @property
+    def typical(self) -> int:
+        """The candidate that most splits chose."""
+        return int(np.bincount(self.picks or [0]).argmax())
 
     def provenance(self) -> Provenance:
         if len(self.search.roster.learners) == 1:

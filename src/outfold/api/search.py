@@ -90,8 +90,12 @@ class Search:
         views: Sequence[Array] | None = None,
         also: Sink | None = None,
         where: str = "",
+        known: tuple[Sequence[int], Outputs] | None = None,
     ) -> Procedure[ScoreSink]:
-        """Score the candidates. Each of ``views`` is the cells of one search among several."""
+        """Score the candidates. Each of ``views`` is the cells of one search among several.
+
+        ``known`` holds one candidate for each split, and the outputs that it has already given.
+        """
         races = self._races(schedule)
         exact = races or views is not None
         sink = ScoreSink(len(self.roster.learners), schedule, self.study.data, self.metrics, exact)
@@ -105,6 +109,8 @@ class Search:
         )
         if races:
             yield from self._race(job, sink, views or [self._race_order(schedule)])
+        elif known is not None and self.placements(schedule) == {"workers"}:
+            yield [replace(job, wanted=_replay(job, *known))]
         else:
             yield [job]
         self._refuse_broken(sink, where)
@@ -166,6 +172,17 @@ class Search:
             message = f"its {self.metric.name} is not finite."
             failure = Failure(self.roster.learners[member].label + where, split, message)
             self.study.runner.report(failure, self.roster)
+
+
+def _replay(job: Job, chosen: Sequence[int], outputs: Outputs) -> list[tuple[range, Array]]:
+    """Give the sink what is known, and list what is still wanted."""
+    tested, everyone, wanted = job.schedule.tested, np.arange(len(job.roster.learners)), []
+    for split, candidate in enumerate(chosen):
+        rows, splits = slice(*tested.offsets[split : split + 2]), range(split, split + 1)
+        own = outputs.pick(slice(None), rows, slice(split, split + 1))
+        job.sink.add(everyone[[candidate]], splits, tested.between(split, split + 1), own)
+        wanted.append((splits, np.delete(everyone, candidate)))
+    return wanted
 
 
 @dataclass(frozen=True)

@@ -150,9 +150,10 @@ def _plain(values: list[Any]) -> list[Any]:
     return [None if value is None else str(value) for value in values]
 
 
-def run_selection(search: Search) -> Selection:
+def run_selection(search: Search, known: Any = None) -> Selection:
     study, correction = search.study, Correction(search)
-    (sink,) = study.runner.drive([search.score(study.schedule, also=correction.listener())])
+    scoring = search.score(study.schedule, also=correction.listener(), known=known)
+    (sink,) = study.runner.drive([scoring])
     return selection_of(correction, tuple(sink.table(m) for m in range(len(search.metrics))))
 
 

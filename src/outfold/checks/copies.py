@@ -80,8 +80,15 @@ def _pairs_by_chance(
             values = np.nan_to_num(
                 np.column_stack([columns.block(both, which), truth[both]]), nan=np.inf
             )
+            values = _without_echoes(values)
             total += len(rows) * _near_misses(values[: len(probes)], values[len(probes) :])
     return total * n / len(reference) / 2
+
+
+def _without_echoes(values: Array) -> Array:
+    """One of each set of features that rank the rows alike, such as x and its powers."""
+    ranks = [np.argsort(column, kind="stable").tobytes() for column in values.T[:-1]]
+    return values[:, [*sorted({ranks.index(rank) for rank in ranks}), -1]]
 
 
 def _near_misses(probes: Array, reference: Array) -> float:

@@ -45,7 +45,7 @@ def _unsupported(model: Any) -> str | None:
     if model.solver not in ("lbfgs", "newton-cg", "newton-cholesky"):
         return f"{model.solver} may stop far from the optimum"
     penalty = getattr(model, "penalty", "deprecated")
-    is_l2 = not model.l1_ratio or model.C == float("inf")
+    is_l2 = not model.l1_ratio or float("inf") == model.C
     if model.dual or not (is_l2 if penalty == "deprecated" else penalty in ("l2", None)):
         return "the penalty is not L2"
     return "verbose asks for real fits" if model.verbose else None
