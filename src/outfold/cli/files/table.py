@@ -92,6 +92,9 @@ class Table:
         """The column as labels, whatever they look like."""
         return self._cells(name).labels()
 
+    def read_as_labels(self, names: Sequence[str]) -> None:
+        self._values |= {name: self.labels(name) for name in names}
+
     def require_one_case(self, name: str, labels: pd.Categorical) -> None:
         """Labels that differ only in case may be slips (Male, male) or meant (AA, Aa)."""
         twins = np.flatnonzero(labels.categories.str.lower().duplicated())

@@ -1,0 +1,102 @@
+"""``outfold compare``: tuned models on the same folds, beside a baseline, after an audit."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from outfold.api.compare import BASELINE, Comparison, compare
+from outfold.api.evaluate import Evaluation
+from outfold.cli import models
+from outfold.cli.designs import choose_plan, design_notes
+from outfold.cli.leaks import with_leaks
+from outfold.cli.output import Output, estimate_payload
+from outfold.cli.session import Session
+from outfold.core.errors import OutfoldError
+from outfold.core.estimate import number
+from outfold.core.result import Summary
+
+_BESIDE = {"regression": ("rmse", "r2"), "classification": ("accuracy", "auc")}
+
+
+def run(options: Namespace) -> Output:
+    plan = choose_plan(options)
+    session = Session.open(options)
+    problem = session.problem
+    named, notes = (session.named, []) if session.named else models.default_models(problem)
+    if len(named) > 1:  # Then ``compare`` adds the baseline that suits the metric.
+        named = {name: model for name, model in named.items() if name != BASELINE}
+    built = models.build(named, problem)
+    with session.arguments() as arguments:
+        comparison = compare(built, problem.X, problem.y, cv=plan, **arguments)
+    numbers = problem.rows + 1  # As in the file, where some rows may have had no target.
+    evaluations = {n: replace(e, row_labels=numbers) for n, e in comparison.evaluations.items()}
+    comparison = replace(
+        comparison,
+        evaluations=_with_more_metrics(evaluations, _BESIDE[problem.task]),
+        findings=with_leaks(comparison.findings, problem, options.seed),
+    )
+    ranked = comparison.columns()["model"]
+    estimates = {name: comparison.evaluations[name].estimates for name in ranked}
+    output = Output(_summary(comparison, estimates), _payload(comparison, estimates))
+    notes += design_notes(options, comparison.design)
+    return session.conclude(comparison, output, notes)
+
+
+def _with_more_metrics(
+    evaluations: dict[str, Evaluation], names: Sequence[str]
+) -> dict[str, Evaluation]:
+    """Each of these metrics is added if the design and every model's predictions allow it."""
+    for name in names:
+        if all(name != metric.name for metric in next(iter(evaluations.values())).metrics):
+            with suppress(OutfoldError):
+                evaluations = {
+                    model: replace(one, metrics=(*one.metrics, *one.rescore(name).metrics))
+                    for model, one in evaluations.items()
+                }
+    return evaluations
+
+
+def _summary(comparison: Comparison, estimates: dict[str, dict[str, float]]) -> Summary:
+    """The comparison's own table, with the other metrics in place of the paired intervals."""
+    summary = comparison.summary()
+    others = list(estimates[comparison.best])[1:]
+    rows = [
+        (*row[:3], *(number(estimates[row[0]][name]) for name in others), row[3], row[-1])
+        for row in summary.rows
+    ]
+    header = (*summary.header[:3], *others, summary.header[3], summary.header[-1])
+    return replace(summary, header=header, rows=rows)
+
+
+def _payload(comparison: Comparison, estimates: dict[str, dict[str, float]]) -> dict[str, Any]:
+    return {
+        "metric": comparison.metric,
+        "design": comparison.design,
+        "models": [
+            _model_payload(name, comparison.evaluations[name], metrics)
+            for name, metrics in estimates.items()
+        ],
+        "best": comparison.best,
+        "best_set": comparison.best_set,
+        "differences": [
+            {"name": name, **estimate_payload(difference), "p_value": difference.p_value}
+            for name, difference in comparison.differences.items()
+        ],
+        "verdict": comparison.verdict,
+    }
+
+
+def _model_payload(name: str, evaluation: Evaluation, metrics: dict[str, float]) -> dict[str, Any]:
+    chosen = evaluation.chosen and [
+        {key.removeprefix("model__"): value for key, value in params.items()}
+        for params in evaluation.chosen
+    ]
+    return {
+        "name": name,
+        **estimate_payload(evaluation.interval()),
+        "metrics": metrics,
+        "engine": evaluation.engine,
+        "chosen": chosen,
+    }
