@@ -1,0 +1,95 @@
+"""Set the runner up to do what scikit-learn's loop would: no seeds, no stop at a failure."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import joblib
+import numpy as np
+
+from outfold.api.search import Search
+from outfold.api.study import Study
+from outfold.core import tables
+from outfold.core.data import Dataset, Structure
+from outfold.core.engine import Request
+from outfold.core.errors import OutfoldError
+from outfold.core.intake import read_dataset
+from outfold.core.learner import Learner, classifies, make_learner
+from outfold.core.outputs import Need
+from outfold.core.rounds import training_totals
+from outfold.core.schedule import Schedule
+from outfold.engines import choose_engines
+from outfold.plans import as_plan
+from outfold.run.jobs import Job, Sink
+from outfold.run.runner import Runner
+from outfold.run.settings import Settings
+from outfold.sklearn.vetting import is_reproducible
+
+
+class Unfit(Exception):
+    """The runner might not give scikit-learn's answer here."""
+
+
+def read_learners(estimator: Any, candidates: Sequence[dict[str, Any]]) -> list[Learner]:
+    try:
+        learners = [make_learner(estimator, None, params=params) for params in candidates]
+    except OutfoldError as error:
+        raise Unfit from error
+    if not all(is_reproducible(learner.estimator) for learner in learners):
+        raise Unfit
+    return learners
+
+
+def read_data(estimator: Any, X: Any, y: Any, groups: Any) -> Dataset:
+    """scikit-learn matches rows by position, so pandas indexes are left out of it."""
+    target, classify = tables.to_array(y), classifies(estimator)
+    if target.ndim > 1 and (classify or target.shape[1] == 1):
+        raise Unfit
+    if target.dtype.kind not in ("fiubUO" if classify else "fiu") or hasattr(y, "nnz"):
+        raise Unfit
+    try:
+        named = None if groups is None else tables.to_array(groups)
+        return read_dataset(X, target, classify=classify, groups=named)
+    except (OutfoldError, TypeError) as error:
+        raise Unfit from error
+
+
+def open_run(
+    learners: list[Learner], data: Dataset, schedule: Schedule, metrics: Any, n_jobs: int | None
+) -> Search:
+    workers = joblib.effective_n_jobs(n_jobs)
+    settings = Settings(n_jobs=workers, progress=False, on_error="skip")
+    runner = Runner(data, choose_engines("auto"), settings)
+    # The groups serve the interval. Estimators must not see them, for scikit-learn's do not.
+    ungrouped = replace(data, structure=Structure(data.n, data.truth, data.structure.is_classes))
+    roster = replace(runner, data=ungrouped).roster(learners)
+    return Search(Study(runner, as_plan(None), schedule, metrics), roster, metrics)
+
+
+def run(search: Search, schedule: Schedule, need: Need, sink: Sink) -> None:
+    """Run the candidates, and pass on the warnings that their fits gave."""
+    runner, data = search.study.runner, search.study.data
+    if need.scores and _lacks_a_class(data, schedule):
+        raise Unfit
+    if runner.settings.n_jobs != 1 and not _has_shortcut(search, schedule, need):
+        raise Unfit
+    runner.run([Job(search.roster, schedule, need, sink)])
+    for (category, text), count in search.roster.work.warnings.items():
+        for _ in range(count):
+            warnings.warn(text, category, stacklevel=1)
+
+
+def _lacks_a_class(data: Dataset, schedule: Schedule) -> bool:
+    rare = np.flatnonzero(np.bincount(data.truth) <= data.n - schedule.train_sizes.min())
+    return any(
+        not training_totals(round, 1 * (data.truth == label)).all()
+        for label in rare
+        for round in schedule.rounds
+    )
+
+
+def _has_shortcut(search: Search, schedule: Schedule, need: Need) -> bool:
+    round, everyone = schedule.rounds[0], np.arange(len(search.roster.learners))
+    pieces = search.roster.dispatch.divide(Request(round, range(len(round)), everyone, need))
+    return any(binding.engine.name != "refit" for binding, _ in pieces)

@@ -1,0 +1,58 @@
+"""Which estimators the runner fits exactly as scikit-learn's own loop would."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sklearn import get_config
+
+from outfold.core.learner import classifies, parts_of
+
+# Other classes may draw from a global generator, keep state between fits or read the index of y.
+_LIBRARIES = ("sklearn", "lightgbm", "xgboost")
+_EARLY_STOPPING = ("early_stopping_round", "early_stopping_rounds")
+
+# When a class with ``random_state=None`` gives the same fit whatever the global generator holds.
+_REPEATABLE: dict[str, Callable[[Any], bool]] = {
+    **dict.fromkeys(
+        ("Ridge", "RidgeClassifier", "LogisticRegression"),
+        lambda model: model.solver not in ("sag", "saga", "liblinear"),
+    ),
+    **dict.fromkeys(("Lasso", "ElasticNet"), lambda model: model.selection == "cyclic"),
+    **dict.fromkeys(("SVC", "NuSVC"), lambda model: model.probability is not True),
+    "PCA": lambda model: model.svd_solver in ("full", "covariance_eigh"),
+    "DummyClassifier": lambda model: model.strategy not in ("stratified", "uniform"),
+}
+
+
+def is_reproducible(estimator: Any) -> bool:
+    """Whether every fit depends on its rows alone, so that fits may be shared and reordered."""
+    return (
+        not isinstance(estimator, type)
+        and all(map(_is_sound, parts := list(parts_of(estimator))))
+        and bool(parts)
+        and classifies(estimator) is not None
+        and not get_config()["array_api_dispatch"]
+    )
+
+
+def library_of(part: Any) -> str:
+    return type(part).__module__.partition(".")[0]
+
+
+def _is_sound(part: Any) -> bool:
+    if library_of(part) not in _LIBRARIES or hasattr(part, "_skl_callbacks"):
+        return False
+    if library_of(part) != "sklearn":
+        # The boosters have a fixed seed of their own. Outfold would find them a stopping set.
+        params = part.get_params(deep=False)
+        return not any(params.get(name) for name in (*_EARLY_STOPPING, "callbacks"))
+    if getattr(part, "random_state", 0) is None:
+        repeats = _REPEATABLE.get(type(part).__name__)
+        return repeats is not None and repeats(part)
+    return not _holds_something_random(part)
+
+
+def _holds_something_random(part: Any) -> bool:
+    cv, function = getattr(part, "cv", None), getattr(part, "score_func", None)
+    shuffles = getattr(cv, "random_state", 0) is None and getattr(cv, "shuffle", True)
+    return shuffles or getattr(function, "__name__", "").startswith("mutual_info")
