@@ -138,3 +138,14 @@ def test_text_labels_and_a_training_set_that_lacks_a_class(model, engine):
 )
 def test_boosters_without_prefixes_are_refitted(model):
     assert of.select(model, grid_of(model), *regression_data(), **HOLDOUT).engine == "refit"
+
+
+@pytest.mark.parametrize(
+    "params", [{"objective": "poisson"}, {"min_split_gain": 30}, {"min_split_gain": 1e9}]
+)
+def test_lightgbm_with_a_link_or_with_few_trees_to_grow(params):
+    X, y = regression_data()
+    model = LGBMRegressor(learning_rate=0.5, **params, **LIGHT)
+    assert_matches_refit(
+        model, grid_of(model, (1, 20, 30)), Case(X, y - y.min()), HOLDOUT, "boosters"
+    )

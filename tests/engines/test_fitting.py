@@ -3,7 +3,7 @@ from typing import ClassVar
 
 import numpy as np
 import pytest
-from contract import Case, assert_not_poisoned, refit_predictions, splits_of
+from contract import Case, assert_matches_refit, assert_not_poisoned, refit_predictions, splits_of
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline
 from lightgbm import LGBMClassifier
@@ -145,3 +145,19 @@ def test_kept_predictions_are_those_of_predict(model, classes):
     result = of.evaluate(model, case.X, y, engine="refit", **plan)
     expected = refit_predictions(clone(model), case, splits_of(model, case, plan))
     np.testing.assert_array_equal(result.table.outputs.predicted[0], expected)
+
+
+def test_a_tree_still_meets_missing_and_infinite_values():
+    X, y = classification_data()
+    X[::3, 0] = np.nan
+    case, model = Case(X, y), DecisionTreeClassifier(random_state=0)
+    assert_matches_refit(model, {"max_depth": [2, 9]}, case, "kfold", "refit")
+    X[0, 0] = 1e300
+    with pytest.raises(of.OutfoldError, match="too large"):
+        of.evaluate(model, np.nan_to_num(X), y)
+
+
+def test_a_pipeline_keeps_its_own_cache(tmp_path):
+    model = make_pipeline(StandardScaler(), GaussianNB(), memory=str(tmp_path))
+    of.evaluate(model, *classification_data(), cv=2)
+    assert list(tmp_path.rglob("*.pkl"))

@@ -15,7 +15,7 @@ from outfold.core.arrays import Array, RowSets
 from outfold.core.data import Dataset
 from outfold.core.engine import is_exactly
 from outfold.core.errors import OutfoldError
-from outfold.core.last_step import fit_last
+from outfold.core.last_step import fit_last, ready_for
 from outfold.core.outputs import Need, Outputs
 from outfold.core.steps import steps_of, transformed, with_last_step
 from outfold.core.stopping import StoppingSet, part_for_stopping
@@ -55,7 +55,7 @@ def prechecked() -> Iterator[None]:
 def fresh(estimator: Any) -> Any:
     """A copy of an unfitted estimator, at a fraction of the cost of ``clone``."""
     kind = type(estimator)
-    if kind in _IMMUTABLE:
+    if kind in _IMMUTABLE or kind.__name__ == "FrozenEstimator":
         return estimator
     if kind in (list, tuple):
         return kind(map(fresh, estimator))
@@ -71,6 +71,8 @@ def fit_rows(estimator: Any, data: Dataset, rows: Array) -> Any:
     model = fresh(estimator)
     *earlier, last = steps_of(model)
     rows, held = part_for_stopping(last, data, rows) or (rows, None)
+    if earlier and held is None and model.memory is not None:
+        earlier, last = [], model  # Only its own fit uses its cache.
     training = Training.of(data, rows)
     if is_pairwise(estimator, data):
         training = replace(training, X=_columns(training.X, rows))
@@ -120,21 +122,22 @@ def answer(model: Any, data: Dataset, train: Array, tested: RowSets, need: Need)
     return Outputs(outputs.predicted, outputs.scores, probed=np.array([probed], dtype=float))
 
 
-def respond(model: Any, X: Any, data: Dataset, need: Need) -> Outputs:
-    """The predictions and class scores of one fitted model on ``X``."""
+def respond(model: Any, X: Any, data: Dataset, need: Need, **options: Any) -> Outputs:
+    """The predictions and class scores of one fitted model on ``X``, with its own ``options``."""
     *earlier, model = steps_of(model)
-    X = transformed(X, earlier)
+    X, unchecked = ready_for(model, transformed(X, earlier))
+    options |= unchecked
     scores = predicted = None
     follows = need.predicted and need.scores and _predicts_top_score(model)
     if need.scores:
         # A wrapped pipeline may overwrite its input, which is needed again below.
         own = snapshot(X) if need.predicted and not follows else X
         probabilities = hasattr(model, "predict_proba")
-        raw = model.predict_proba(own) if probabilities else model.decision_function(own)
+        raw = (model.predict_proba if probabilities else model.decision_function)(own, **options)
         scores = as_scores(raw, getattr(model, "classes_", None), data, probabilities)[None]
         predicted = _top_classes(model, scores) if follows else None
     if need.predicted and predicted is None:
-        predicted = as_predicted(model.predict(X), data)[None]
+        predicted = as_predicted(model.predict(X, **options), data)[None]
     return Outputs(predicted, scores)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
 from outfold.core.arrays import Array, encode
+from outfold.core.engine import is_exactly
 from outfold.core.stopping import (
     StoppingSet,
     descends_from,
@@ -15,6 +16,9 @@ from outfold.core.stopping import (
     stopping_arguments,
 )
 from outfold.core.training import Training
+
+_TREES = ("DecisionTreeClassifier", "DecisionTreeRegressor")
+_LARGEST = float(np.finfo(np.float32).max)
 
 
 class Relabelled(ClassifierMixin, BaseEstimator):
@@ -46,7 +50,8 @@ def fit_last(estimator: Any, training: Training, stopping: StoppingSet | None = 
         model = Relabelled(estimator)
         stopping = stopping and replace(stopping, y=np.searchsorted(classes, stopping.y))
     if stopping is None:
-        model.fit(training.X, training.y, **arguments)
+        X, unchecked = ready_for(estimator, training.X)
+        model.fit(X, training.y, **arguments, **unchecked)
         return model
     if is_histogram_booster(estimator):
         # "auto" would count the rows again, now without the stopping set.
@@ -57,6 +62,15 @@ def fit_last(estimator: Any, training: Training, stopping: StoppingSet | None = 
         return model.fit(
             training.X, training.y, **arguments, **stopping_arguments(estimator, stopping)
         )
+
+
+def ready_for(estimator: Any, X: Any) -> tuple[Any, dict[str, bool]]:
+    """``X``, and the keyword that spares a single tree its checks, which can outlast its fit."""
+    is_tree = is_exactly(estimator, "sklearn.tree", *_TREES) and estimator.criterion != "poisson"
+    is_matrix = is_tree and type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiub"
+    if is_matrix and X.size and float(X.min()) > -_LARGEST and float(X.max()) < _LARGEST:
+        return X.astype(np.float32, copy=False), {"check_input": False}
+    return X, {}
 
 
 def _unnumbered_classes(estimator: Any, y: Array) -> Array | None:

@@ -46,9 +46,7 @@ class Pipelines(Family):
         ]
 
     def declines(self, request: Request) -> str | None:
-        if len(request.members) == 1 and not self.engines_of_last_steps:
-            return "one candidate has no steps to share"
-        return None
+        return "no two candidates begin with the same step" if len(request.members) == 1 else None
 
     def predict(self, request: Request) -> Block:
         (split,), members = request.splits, request.members.tolist()
