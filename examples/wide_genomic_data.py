@@ -1,4 +1,4 @@
-"""Picking genes before cross-validation makes noise look predictable. Pick them inside the folds."""
+"""Picking genes first makes noise look predictable. Pick them inside the folds."""
 
 import numpy as np
 from sklearn.feature_selection import SelectKBest

@@ -150,7 +150,8 @@ class Search:
             asked |= wanted
             splits = np.flatnonzero(wanted.any(axis=1))
             asks = [(range(split, split + 1), np.flatnonzero(wanted[split])) for split in splits]
-            yield [replace(job, wanted=asks)]
+            later = int(alive.any(axis=0).sum() * (~asked.any(axis=1)).sum())
+            yield [replace(job, wanted=asks, later=later)]
             seen, table = stop, sink.table()
             for view, survivors in zip(views, alive, strict=True):
                 self._drop_hopeless(table.subset(view[:seen]), survivors, total)

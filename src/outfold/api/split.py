@@ -144,7 +144,9 @@ def _row_hashes(data: Dataset) -> Array:
         which = np.array([index for index in which.tolist() if columns[index].kind != "text"])
     if not len(which):
         texts = tables.to_array(data.X).reshape(data.n, -1).tolist()
-        return np.array([xxhash.xxh3_64_intdigest(repr(row)) for row in texts], dtype=np.uint64)
+        return np.array(
+            [xxhash.xxh3_64_intdigest(repr(row).encode()) for row in texts], dtype=np.uint64
+        )
     hashes = hash_rows(columns, np.arange(data.n), which)
     return hashes + hash_target(data.y) if data.y.dtype.kind in "fiub" else hashes
 
