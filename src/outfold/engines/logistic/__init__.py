@@ -1,5 +1,6 @@
 """The engine for ``LogisticRegression`` with an L2 penalty or none."""
 
+import math
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -45,7 +46,7 @@ def _unsupported(model: Any) -> str | None:
     if model.solver not in ("lbfgs", "newton-cg", "newton-cholesky"):
         return f"{model.solver} may stop far from the optimum"
     penalty = getattr(model, "penalty", "deprecated")
-    is_l2 = not model.l1_ratio or float("inf") == model.C
+    is_l2 = not model.l1_ratio or math.isinf(model.C)
     if model.dual or not (is_l2 if penalty == "deprecated" else penalty in ("l2", None)):
         return "the penalty is not L2"
     return "verbose asks for real fits" if model.verbose else None
