@@ -13,7 +13,7 @@ from contract import (
 )
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oracle import classification_data, refit_estimates, reference_file
+from oracle import classification_data, refit_estimates, reference_file, wrong
 from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
@@ -90,7 +90,7 @@ def test_awkward_data_as_it_is(name):
 @pytest.mark.parametrize("plan", PLANS)
 def test_every_plan(plan):
     model = scaled(LogisticRegression(class_weight="balanced"))
-    grid = grid_for(model, [*CS, 0.1] if plan in ("holdout", "listed") else CS[:2])
+    grid = grid_for(model, [*CS, 0.1, 3] if plan in ("holdout", "listed") else CS[:2])
     assert_matches_refit(model, grid, make_case("weights", 3), plan, "logistic")
 
 
@@ -150,7 +150,8 @@ def test_a_solver_that_stalls_on_an_offset_is_not_replaced_by_the_optimum(optima
 @pytest.mark.parametrize("solver", ["lbfgs", "newton-cg"])
 def test_fits_that_stop_at_max_iter_are_refitted(solver):
     model = LogisticRegression(max_iter=2, solver=solver)
-    selection = assert_same_log_loss(model, make_case("scales", 3), None, rtol=1e-12)
+    with pytest.warns(UserWarning):
+        selection = assert_same_log_loss(model, make_case("scales", 3), "refit", rtol=1e-12)
     assert "real fits: 12" in selection.explain()
     assert "fit-warning" in [finding.code for finding in selection.findings]
 
@@ -159,7 +160,11 @@ def test_a_training_set_without_a_class_is_refitted():
     X, y = classification_data(24, 3)
     y[5] = 2
     model, case = LogisticRegression(), Case(X, np.array(["a", "b", "c"])[y])
-    assert_matches_refit(model, {"C": CS[:2]}, case, "loo", "logistic")
+    grid, splits = {"C": CS[:2]}, splits_of(model, case, "loo")
+    selection = of.select(model, grid, X, case.y, cv=of.LeaveOneOut())
+    expected = refit_estimates(model, grid, X, case.y, splits, loss=wrong)
+    np.testing.assert_allclose(selection.estimates, expected)
+    assert "could not vouch: 2" in selection.explain()
 
 
 @pytest.mark.parametrize("model", [LogisticRegression(), scaled(LogisticRegression())])

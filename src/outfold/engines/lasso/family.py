@@ -63,7 +63,9 @@ class LassoFamily(Family):
     def _sets(self) -> TrainingSets:
         data, centred = self.data, self.chain.final.fit_intercept
         assert data.matrix is not None
-        return TrainingSets(Design(data.matrix, self.chain.steps, data.truth, data.weights, centred))
+        return TrainingSets(
+            Design(data.matrix, self.chain.steps, data.truth, data.weights, centred)
+        )
 
     @cached_property
     def _is_tall(self) -> bool:

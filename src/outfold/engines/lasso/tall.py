@@ -44,6 +44,8 @@ class Tall:
                     coefficients[split, ladder.members[rungs], 0] = solved / scales[split]
                     doubtful[ladder.members[rungs], split] = False
         outputs = linear_outputs(self.sets, LinearFits(coefficients, moments.mean), request, True)
+        answers = outputs.squared_errors if outputs.predicted is None else outputs.predicted
+        doubtful |= answers is None or not np.isfinite(answers).all()
         return Block(outputs, doubtful, findings=(_STOPPED_SHORT,) * self.stopped_short)
 
     def _solve(self, problem: GramProblem, ladder: Ladder) -> Iterator[tuple[Array | int, Array]]:

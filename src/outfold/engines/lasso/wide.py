@@ -34,7 +34,8 @@ class Wide:
             if not any(ladder.reach for ladder in ladders):
                 break
             training = _Training(self.design, request.round.train(split), self.scaled)
-            if not np.isfinite(training.shape).all():
+            features = self.design.features(tested[offset])
+            if not (np.isfinite(training.shape).all() and np.isfinite(features).all()):
                 continue
             is_new = not (np.abs(np.log(training.shape / rehearsed)) < np.log(_ALIKE)).all()
             rehearsed = training.shape if is_new else rehearsed
@@ -43,7 +44,7 @@ class Wide:
                 path = _solve(training.problem, ladder, is_new)
                 rungs = np.flatnonzero(~path.tied[: ladder.reach])
                 members = ladder.members[rungs]
-                predicted[members, rows] = training.predict(path, tested[offset])[rungs]
+                predicted[members, rows] = training.predict(path, features)[rungs]
                 doubtful[members, offset] = False
         return Block(Outputs(predicted), doubtful)
 
@@ -80,6 +81,6 @@ class _Training:
         self.problem = RowsProblem(X, (y - self.level) * roots)
         self.shape = np.array([len(rows), np.vecdot(X, X).max(initial=0)])
 
-    def predict(self, path: Path, rows: Array) -> Array:
-        features = self.design.features(rows)[:, path.columns] - self.means[path.columns]
-        return path.coefficients / self.scales[path.columns] @ features.T + self.level
+    def predict(self, path: Path, features: Array) -> Array:
+        centred = features[:, path.columns] - self.means[path.columns]
+        return path.coefficients / self.scales[path.columns] @ centred.T + self.level

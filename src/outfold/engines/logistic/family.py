@@ -21,7 +21,7 @@ from outfold.engines.logistic.batch import Batch
 from outfold.engines.logistic.objective import Objective, probabilities
 from outfold.engines.logistic.pilot import Pilot
 
-_LEAST_FITS = 8
+_LEAST_FITS = 5
 _STEP_VALUES = 4_000_000
 _LEAST_STEP = 10
 
