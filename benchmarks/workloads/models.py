@@ -17,6 +17,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import (
     GridSearchCV,
     KFold,
+    ParameterGrid,
     RepeatedKFold,
     cross_val_score,
 )
@@ -30,6 +31,9 @@ import outfold as of
 from benchmarks.harness import Contest, Peer, Workload
 
 SCORERS = {"accuracy": "accuracy", "mse": "neg_mean_squared_error"}
+SIZES = [25, 50, 100, 150, 200]
+# The first three sizes hold a third of all the trees.
+THIRD = {"part": slice(3), "scale": 3}
 
 
 def reference(name):
@@ -52,28 +56,37 @@ def grid_search(model, grid, X, y, cv, metric, n_jobs):
     return np.abs(search.fit(X, y).cv_results_["mean_test_score"])
 
 
-def search(model, grid, X, y, k, metric, n_jobs, target, more=()):
-    """The folds are of one size, so the mean of their scores is the pooled score."""
-    arguments = (model, grid, X, y)
-    peer = Peer("GridSearchCV", lambda: grid_search(*arguments, folds(k), metric, n_jobs), target)
+def search(model, grid, X, y, k, metric, n_jobs, target, more=(), part=slice(None), scale=1):
+    """The peer tries a ``part`` of the candidates, which is 1 / ``scale`` of the work.
+
+    The folds are of one size, so the mean of their scores is the pooled score.
+    """
+    tried = [{name: [value] for name, value in one.items()} for one in ParameterGrid(grid)][part]
+    peer = Peer(
+        "GridSearchCV",
+        lambda: grid_search(model, tried, X, y, folds(k), metric, n_jobs),
+        target,
+        scale,
+        agrees=lambda ours, theirs: np.allclose(ours[part], theirs, rtol=1e-6, atol=0),
+    )
     return Contest(
-        lambda: of.select(*arguments, cv=folds(k), metric=metric, n_jobs=n_jobs).estimates,
+        lambda: of.select(model, grid, X, y, cv=folds(k), metric=metric, n_jobs=n_jobs).estimates,
         [peer, *more],
     )
 
 
 def neighbors(n_jobs):
-    grid = {"n_neighbors": list(range(1, 26))}
-    return search(KNeighborsClassifier(), grid, *gaussian(10_000, 20), 10, "accuracy", n_jobs, 15)
+    arguments = (KNeighborsClassifier(), {"n_neighbors": range(1, 26)}, *gaussian(10_000, 20))
+    return search(*arguments, 10, "accuracy", n_jobs, 15, part=slice(2, None, 5), scale=5)
 
 
 def forest(n_jobs):
-    model, grid = RandomForestClassifier(random_state=0), {"n_estimators": [25, 50, 100, 150, 200]}
-    return search(model, grid, *gaussian(2_000, 20), 5, "accuracy", n_jobs, 2.3)
+    model, grid = RandomForestClassifier(random_state=0), {"n_estimators": SIZES}
+    return search(model, grid, *gaussian(2_000, 20), 5, "accuracy", n_jobs, 2.3, **THIRD)
 
 
 def histogram_boosting(n_jobs):
-    model, grid = HistGradientBoostingRegressor(), {"max_iter": [25, 50, 100, 150, 200]}
+    model, grid = HistGradientBoostingRegressor(), {"max_iter": SIZES}
     return search(model, grid, *gaussian(2_000, 20, classes=False), 5, "mse", n_jobs, 2)
 
 
@@ -160,8 +173,8 @@ def lightgbm_trees(n_jobs):
     import lightgbm
 
     X, y = gaussian(5_000, 20, classes=False)
-    counts = np.array([25, 50, 100, 150, 200])
-    settings = {"verbose": -1, "n_jobs": n_jobs, "random_state": 0}
+    counts = np.array(SIZES)
+    settings = {"verbose": -1, "n_jobs": 1 if n_jobs == 1 else None, "random_state": 0}
 
     def native():
         params = {"objective": "regression", "metric": "l2", **settings}

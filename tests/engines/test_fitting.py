@@ -59,7 +59,7 @@ def test_the_stopping_set_is_a_respectful_part_of_the_training_rows(model, role)
     X, y = noise()
     labels = np.random.default_rng(1).permutation(200) // 5
     Spy.seen.clear()
-    options = {role: labels, "cv": of.Holdout()}
+    options = {role: labels, "cv": of.Holdout(), "n_jobs": 1}
     result = of.evaluate(make_pipeline(Spy(), SMOTE(), model), X, y, **options)
     fit, stop, test = Spy.seen
     assert sorted(np.concatenate(Spy.seen)) == list(range(200))
@@ -109,7 +109,7 @@ def test_automatic_stopping_in_a_pipeline_keeps_groups_whole_and_shares_sizes():
     groups = np.arange(13_000) // 10
     model = make_pipeline(Spy(), HistGradientBoostingClassifier(max_depth=1, n_iter_no_change=1))
     arguments = (model, {"histgradientboostingclassifier__max_iter": [1, 40, 50]}, X, y)
-    options = {"groups": groups, "cv": of.Holdout(), "metric": "log_loss"}
+    options = {"groups": groups, "cv": of.Holdout(), "metric": "log_loss", "n_jobs": 1}
     Spy.seen.clear()
     result = of.select(*arguments, **options)
     fit, stop, _ = Spy.seen

@@ -82,6 +82,14 @@ def test_discrete_data_takes_at_most_one_fit_per_split():
     assert "real fits: 5\n" in result.explain() + "\n"
 
 
+def test_where_nearly_all_rows_tie_the_search_is_given_up():
+    rng = np.random.default_rng(0)
+    arguments = (model_for(0), GRID, rng.integers(2, size=(100, 2)), rng.normal(size=100))
+    fast, plain = (of.select(*arguments, cv=3, n_jobs=1, engine=e) for e in ("auto", "refit"))
+    assert "could not vouch" in fast.explain()
+    np.testing.assert_allclose(fast.estimates, plain.estimates)
+
+
 def test_more_rows_than_one_tile():
     case = Case(*regression_data(8500, 16))
     plan = {"cv": of.Holdout(150)}

@@ -3,7 +3,16 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
+from contract import (
+    CASES,
+    PLANS,
+    assert_matches_refit,
+    assert_nested_matches_refit,
+    assert_not_poisoned,
+    make_case,
+)
 from imblearn.over_sampling import SMOTE, RandomOverSampler
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from imblearn.under_sampling import RandomUnderSampler
@@ -13,7 +22,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -71,6 +80,40 @@ class Counted(TransformerMixin, BaseEstimator):
         return X**self.power
 
 
+SCALED_RIDGE = make_pipeline(MinMaxScaler(), Ridge())
+PENALTIES = {"ridge__alpha": [0.01, 1, 10]}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_awkward_data(name):
+    assert_matches_refit(SCALED_RIDGE, PENALTIES, make_case(name), "holdout", "pipeline+ridge")
+
+
+@pytest.mark.parametrize("plan", PLANS)
+def test_plans(plan):
+    assert_matches_refit(SCALED_RIDGE, PENALTIES, make_case("weights"), plan, "pipeline+ridge")
+
+
+def test_nested_and_poisoned():
+    case, tuned = make_case("plain"), of.Tuned(SCALED_RIDGE, PENALTIES)
+    assert_nested_matches_refit(SCALED_RIDGE, PENALTIES, case, "pipeline+ridge")
+    assert_not_poisoned(tuned, case, "kfold", "pipeline+ridge")
+
+
+def test_a_shortcut_behind_a_sampler():
+    model = make_sampling_pipeline(SMOTE(random_state=0), RidgeClassifier(class_weight="balanced"))
+    grid = {"ridgeclassifier__alpha": [0.1, 100]}
+    assert_matches_refit(model, grid, make_case("frame", 2), "holdout", "pipeline+ridge")
+
+
+def test_an_arrow_table():
+    X, y = regression_data()
+    tables = (X, pa.table({f"x{at}": column for at, column in enumerate(X.T)}))
+    plain, arrow = (of.select(SCALED_RIDGE, PENALTIES, table, y) for table in tables)
+    assert arrow.engine == "pipeline+ridge"
+    np.testing.assert_allclose(arrow.estimates, plain.estimates)
+
+
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 @pytest.mark.parametrize("output", ["default", "pandas", "polars"])
 def test_tables(frame, output):
@@ -104,7 +147,9 @@ def test_replaced_passed_and_nested_steps():
 def test_each_distinct_prefix_is_fitted_once_per_split():
     Counted.fits.clear()
     model = Pipeline([("a", Counted()), ("b", Counted()), ("svr", SVR())])
-    of.select(model, {"b__power": [2, 3], "svr__C": [1, 2, 3]}, *regression_data(), cv=FOLDS)
+    of.select(
+        model, {"b__power": [2, 3], "svr__C": [1, 2, 3]}, *regression_data(), cv=FOLDS, n_jobs=1
+    )
     assert sorted(Counted.fits) == [1, 1, 1, 2, 2, 2, 3, 3, 3]
 
 
@@ -222,5 +267,5 @@ def test_a_tuned_last_step_gets_the_groups():
     np.testing.assert_allclose(shared.estimates, plain.estimates)
 
 
-def test_a_lone_pipeline_with_no_shortcut_is_refitted():
+def test_a_lone_pipeline_is_refitted():
     assert of.evaluate(make_pipeline(PCA(2), SVR()), *regression_data()).engine == "refit"

@@ -29,6 +29,7 @@ class NeighborModels(Family):
         super().__init__(estimators, data)
         self.ks = np.array([estimator.n_neighbors for estimator in estimators])
         self.by_distance = np.array([estimator.weights == "distance" for estimator in estimators])
+        self.unsure_share = 0.0
 
     @cached_property
     def lists(self) -> Lists:
@@ -68,12 +69,17 @@ class NeighborModels(Family):
         return max(1, _VALUES_AT_ONCE // (self._count(request) * width))
 
     def predict(self, request: Request) -> Block:
+        shape = (len(request.members), len(request.splits))
+        # If the last split shows that ties leave less to save than a search costs, spare it.
+        if shape[0] * (1 - self.unsure_share) < 1 and not self._shares_lists(request):
+            return Block(Outputs(), np.ones(shape, dtype=bool))
         rows, size = request.tested.rows, self._rows_at_once(request)
         found = self.lists.nearest(request, self._count(request))
         runs = [slice(start, start + size) for start in range(0, len(rows), size)]
         polled = [self._poll(request, rows[run], found.take(run)) for run in runs]
         outputs = Outputs.concatenate([outputs for outputs, _ in polled], axis=1)
         unsure = np.hstack([unsure for _, unsure in polled])
+        self.unsure_share = float(unsure.mean())
         splits = by_split(split_of_rows(request), np.logical_or.reduce(unsure))
         fits = sum(self._settle(request, *split, unsure, outputs) for split in splits.items())
         return Block(outputs, fits=fits)

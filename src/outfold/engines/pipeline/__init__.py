@@ -22,6 +22,7 @@ class Pipelines(Family):
     """Pipelines that begin with the same step."""
 
     placement = "workers"
+    is_divisible = True
 
     def __init__(self, estimators: Sequence[Any], data: Dataset, engines: Sequence[Engine]) -> None:
         super().__init__(estimators, data)

@@ -40,7 +40,7 @@ class Answers:
         """Answer for the members whose last step is fitted at this stage."""
         slots = np.array([self.slots[member] for member in last_steps])
         estimators = list(last_steps.values())
-        if len(self.engines) > 1:
+        if len(self.engines) > 1 and len(estimators) > 1:
             with suppress(Exception):
                 self._take_shortcuts(stage, estimators, slots)
         for index in np.flatnonzero(self.unanswered[slots]):
