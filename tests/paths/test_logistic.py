@@ -13,7 +13,7 @@ from contract import (
 )
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oracle import classification_data, refit_estimates, reference_file, wrong
+from oracle import classification_data, reference_file, refit_estimates, wrong
 from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression

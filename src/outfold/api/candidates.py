@@ -10,7 +10,7 @@ from outfold.core.arrays import Array
 from outfold.core.errors import OutfoldError, listing, require_count, unknown
 from outfold.core.findings import Finding
 from outfold.core.fitting import final_step
-from outfold.core.learner import Learner, make_learner, name_of
+from outfold.core.learner import Learner, make_learners, name_of
 
 MAX_CANDIDATES = 100_000
 DEFAULT_DRAWS = 30
@@ -41,7 +41,7 @@ def make_candidates(
 ) -> list[Learner]:
     """Candidates in ``ParameterGrid`` order. A dict of models takes a dict of grids."""
     if not isinstance(model, Mapping):
-        return [make_learner(model, seed, name, params) for params in _settings(grid, draws, seed)]
+        return make_learners(model, seed, name, _settings(grid, draws, seed))
     if not model or not isinstance(grid, Mapping):
         raise OutfoldError("Pass a dict of named models, and a dict of grids under those names.")
     for family in grid:

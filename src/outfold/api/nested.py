@@ -103,8 +103,10 @@ def _pairs_of_folds(round: Any) -> _Inner:
     folds = round.partition.count
     pairs = np.column_stack(np.triu_indices(folds, 1))
     serves, tests = pairs[:, ::-1].ravel(), pairs.ravel()
-    # In this order a pair comes at about the same step of both its races.
-    order = np.argsort((serves + tests) % folds, kind="stable")
+    # In the order of a round-robin tournament, a pair comes at the same step of both its races.
+    low, high = np.minimum(serves, tests), np.maximum(serves, tests)
+    circle = folds - 1 + folds % 2
+    order = np.argsort((low + np.where(high == circle, low, high)) % circle, kind="stable")
     views = [order[serves[order] == fold] for fold in range(folds)]
     design = Design("kfold", "the other outer folds", folds - 1)
     return _Inner(Schedule((HeldOut(round.partition, pairs, True),), design), views, " (tuning)")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from outfold.api.candidates import complexity, make_candidates, varied
+from outfold.api.inner_folds import with_inner_folds
 from outfold.api.study import Study, check_learner
 from outfold.core.arrays import Array, RowSets
 from outfold.core.engine import Request
@@ -214,4 +215,6 @@ def open_search(
     for learner in learners:
         check_learner(learner, study.data, (*metrics, *study.metrics))
     ranks = complexity(learners, simpler) if rule == "1se" else None
+    structure = study.data.structure
+    learners = [with_inner_folds(one, structure, study.schedule, study.seed) for one in learners]
     return Search(study, study.runner.roster(learners), metrics, ranks, race)

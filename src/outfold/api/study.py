@@ -11,13 +11,14 @@ from outfold.checks.quick import quick_findings
 from outfold.core.data import Dataset
 from outfold.core.errors import OutfoldError
 from outfold.core.findings import Finding
-from outfold.core.fitting import final_step, has_scores, routes
+from outfold.core.fitting import final_step, has_scores
 from outfold.core.intake import read_dataset
 from outfold.core.learner import Learner, classifies, name_of, require_estimator
 from outfold.core.metric import Cells, Metric
 from outfold.core.rounds import training_totals
 from outfold.core.schedule import Schedule
 from outfold.core.tables import table_kind
+from outfold.core.training import routes
 from outfold.engines import choose_engines
 from outfold.metrics import resolve_metrics
 from outfold.plans import Plan, as_plan

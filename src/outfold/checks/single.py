@@ -28,8 +28,8 @@ def unexplained(column: Column, data: Dataset) -> float:
     if data.classes is not None:
         shares = np.bincount(truth) / data.n
         unavoidable = np.count_nonzero(shares) - 1
-        changes = np.count_nonzero(np.diff(ordered)) - unavoidable
-        return float(changes / max(data.n * (1 - shares @ shares) - unavoidable, 1e-9))
+        changes = int(np.count_nonzero(np.diff(ordered)) - unavoidable)
+        return float(changes / max(float(data.n * (1 - shares @ shares) - unavoidable), 1e-9))
     if not truth.var():
         return 1.0
     left = np.mean(np.diff(ordered) ** 2) / (2 * truth.var())

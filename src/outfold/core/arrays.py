@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
+_FEW_LABELS = 4
+
 
 @dataclass(frozen=True, eq=False)
 class RowSets:
@@ -26,7 +28,10 @@ class RowSets:
     def by_label(cls, labels: Array, count: int) -> "RowSets":
         """The positions that carry each label from 0 to ``count - 1``, in their order."""
         # NumPy sorts 8- and 16-bit keys by radix, in linear time.
-        order = np.argsort(labels.astype(np.min_scalar_type(count), copy=False), kind="stable")
+        labels = labels.astype(np.min_scalar_type(count), copy=False)
+        if count <= _FEW_LABELS and len(labels) > 1000:
+            return cls.of((labels == label).nonzero()[0] for label in range(count))
+        order = np.argsort(labels, kind="stable")
         return cls(order, offsets_of(np.bincount(labels, minlength=count)))
 
     @classmethod
@@ -83,7 +88,8 @@ def encode(values: Array) -> tuple[Array, Array]:
     if values.dtype.kind in "iub" and values.size:
         low, high = int(values.min()), int(values.max())
         if high - low <= 2 * values.size and high < 2**62:
-            shifted = values.astype(np.intp) - low
+            shifted = values.astype(np.intp, copy=False)
+            shifted = shifted - low if low else shifted
             present = np.bincount(shifted.ravel()) > 0
             distinct = (np.flatnonzero(present) + low).astype(values.dtype)
             return distinct, shifted if present.all() else (np.cumsum(present) - 1)[shifted]

@@ -40,7 +40,8 @@ class Block:
     """An engine's answer, in the order of the request's members and tested rows.
 
     ``doubtful`` is a (members, splits) mask of results to be refitted. ``fits`` counts real
-    calls of a final estimator's ``fit``. ``via`` names an engine that this one leaned on.
+    calls of a final estimator's ``fit``. ``via`` names an engine that this one leaned on, and
+    ``declined`` gives the (engine, reason) of those that it asked in vain.
     """
 
     outputs: Outputs
@@ -48,6 +49,7 @@ class Block:
     fits: int = 0
     findings: tuple[Finding, ...] = ()
     via: str = ""
+    declined: tuple[tuple[str, str], ...] = ()
 
 
 class Family(ABC):
@@ -62,6 +64,8 @@ class Family(ABC):
     """
 
     placement: Literal["local", "threads", "workers"] = "local"
+    # Whether its time grows with its members, so that idle workers may share them out.
+    is_divisible = False
 
     def __init__(self, estimators: Sequence[Any], data: Dataset) -> None:
         self.estimators = estimators

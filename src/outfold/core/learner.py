@@ -1,12 +1,14 @@
 """A candidate model, made ready once so that each fit starts from a cheap copy."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from sklearn.base import clone, is_classifier, is_regressor
 
 from outfold.core.errors import OutfoldError, unknown
+from outfold.core.fitting import fresh
+from outfold.core.steps import is_pipeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,20 +54,20 @@ def name_of(model: Any) -> str:
     return name_of(steps[-1][1]) if steps else type(model).__name__
 
 
-def make_learner(
-    model: Any, seed: int, name: str | None = None, params: Mapping[str, Any] | None = None
-) -> Learner:
-    """Copy the model, set ``params``, seed each ``random_state`` left at None, and check it."""
+def make_learners(
+    model: Any, seed: int | None, name: str | None, settings: Iterable[Mapping[str, Any]]
+) -> list[Learner]:
+    """A checked copy of the model for each setting, with every unset ``random_state`` seeded."""
     require_estimator(model)
-    estimator = clone(model)
-    learner = Learner(estimator, name or name_of(model), params or {})
-    if params:
-        _set_params(estimator, params)
-    for part in parts_of(estimator):
-        if getattr(part, "random_state", 0) is None:
-            part.random_state = seed
-        _check_params(part, learner)
-    return learner
+    template, name = clone(model), name or name_of(model)
+    learners = [Learner(fresh(template), name, params) for params in settings]
+    for learner in learners:
+        _set_params(learner.estimator, learner.params)
+        for part in parts_of(learner.estimator):
+            if getattr(part, "random_state", 0) is None:
+                part.random_state = seed
+            _check_params(part, learner)
+    return learners
 
 
 def parts_of(value: Any) -> Iterator[Any]:
@@ -82,7 +84,9 @@ def parts_of(value: Any) -> Iterator[Any]:
 
 def _set_params(estimator: Any, params: Mapping[str, Any]) -> None:
     try:
-        estimator.set_params(**{name: clone(value, safe=False) for name, value in params.items()})
+        # A step that is replaced must be in place before its own parameters are set.
+        for name in sorted(params, key=lambda name: name.count("__")):
+            _set_param(estimator, name, clone(params[name], safe=False))
     except (ValueError, AttributeError) as error:
         known = estimator.get_params()
         for name in params:
@@ -93,6 +97,15 @@ def _set_params(estimator: Any, params: Mapping[str, Any]) -> None:
                     raise OutfoldError(message) from None
                 raise unknown("parameter", name, known) from None
         raise OutfoldError(str(error)) from error
+
+
+def _set_param(estimator: Any, name: str, value: Any) -> None:
+    """As ``set_params``, which would read all parameters of all steps of a pipeline first."""
+    step, _, rest = name.partition("__")
+    if rest and is_pipeline(estimator) and step in (steps := dict(estimator.steps)):
+        _set_param(steps[step], rest, value)
+    else:
+        estimator.set_params(**{name: value})
 
 
 def _check_params(part: Any, learner: Learner) -> None:

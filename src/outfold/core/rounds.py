@@ -66,7 +66,14 @@ class Partition:
     @cached_property
     def parts(self) -> RowSets:
         positions = RowSets.by_label(self.labels, self.count)
-        return RowSets(self.rows[positions.rows], positions.offsets)
+        return RowSets(self.rows_at(positions.rows), positions.offsets)
+
+    @cached_property
+    def _is_whole(self) -> bool:
+        return bool(self.rows[-1] == len(self.rows) - 1 and (self.rows[1:] > self.rows[:-1]).all())
+
+    def rows_at(self, positions: Array) -> Array:
+        return positions if self._is_whole else self.rows[positions]
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,9 +109,11 @@ class HeldOut(Round):
         return sizes.ravel() if self.apart else sizes.sum(axis=1)
 
     def train(self, split: int) -> Array:
-        kept = np.ones(self.partition.count, dtype=bool)
-        kept[self.held[split]] = False
-        return self.partition.rows[kept[self.partition.labels]]
+        labels, held = self.partition.labels, self.held[split].tolist()
+        kept = np.isin(labels, held, invert=True) if len(held) > 8 else labels != held[0]
+        for part in held[1:8]:
+            kept &= labels != part
+        return self.partition.rows_at(kept.nonzero()[0])
 
     def tested(self, splits: range) -> RowSets:
         held = self.held[splits.start : splits.stop]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from outfold.core.arrays import Array
+from outfold.core.arrays import Array, RowSets
 from outfold.plans.strata import stratified_order
 
 # Placing a group with care takes a Python step, so past this many the rest are dealt in turn.
@@ -11,13 +11,37 @@ _PLACED_WITH_CARE = 3000
 
 def deal_rows(n: int, strata: Array | None, folds: int, rng: np.random.Generator | None) -> Array:
     """A fold for each row. Without ``rng``, each fold takes a consecutive run of each stratum."""
-    turns = np.resize(np.arange(folds, dtype=np.min_scalar_type(folds)), n)
-    order = stratified_order(n, strata, rng)
-    if rng is None:
-        turns = np.sort(turns) if strata is None else turns[np.lexsort((turns, strata[order]))]
+    turns = np.tile(np.arange(folds, dtype=np.min_scalar_type(folds)), n // folds + 1)[:n]
+    members = None if strata is None else RowSets.by_label(strata, int(strata.max()) + 1)
+    for run in [turns] if members is None else np.split(turns, members.offsets[1:-1]):
+        if rng is None:
+            run.sort()
+        else:
+            _shuffle(run, folds, rng)
+    if members is None:
+        return turns
     labels = np.empty_like(turns)
-    labels[order] = turns
+    labels[members.rows] = turns
     return labels
+
+
+def _shuffle(turns: Array, folds: int, rng: np.random.Generator) -> None:
+    """Shuffle in place. A long run is drawn at random and its counts then put right, which gives
+    the same law without jumping about in memory."""
+    if len(turns) < 10_000 * folds:
+        rng.shuffle(turns)
+        return
+    wanted = len(turns) // folds + np.bincount(turns[: len(turns) % folds], minlength=folds)
+    turns[:] = rng.integers(folds, size=len(turns), dtype=turns.dtype)
+    excess = np.array([np.count_nonzero(turns == fold) for fold in range(folds)]) - wanted
+    spare = [
+        rng.choice((turns == fold).nonzero()[0], count, replace=False)
+        for fold, count in enumerate(np.maximum(excess, 0).tolist())
+        if count
+    ]
+    if spare:
+        lacking = np.repeat(np.arange(folds), np.maximum(-excess, 0))
+        turns[np.concatenate(spare)] = rng.permutation(lacking)
 
 
 def deal_groups(

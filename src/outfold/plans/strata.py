@@ -53,12 +53,11 @@ def unit_strata(strata: Array | None, structure: Structure) -> Array | None:
     return commonest
 
 
-def stratified_order(n: int, strata: Array | None, rng: np.random.Generator | None) -> Array:
-    """0 to n - 1 with each stratum together, shuffled within it unless ``rng`` is None."""
+def stratified_order(n: int, strata: Array | None, rng: np.random.Generator) -> Array:
+    """0 to n - 1 with each stratum together, and shuffled within it."""
     if strata is None:
-        return np.arange(n) if rng is None else rng.permutation(n)
+        return rng.permutation(n)
     members = RowSets.by_label(strata, int(strata.max()) + 1)
-    if rng is not None:
-        for stratum in np.flatnonzero(members.sizes > 1).tolist():
-            rng.shuffle(members[stratum])
+    for stratum in np.flatnonzero(members.sizes > 1).tolist():
+        rng.shuffle(members[stratum])
     return members.rows

@@ -15,7 +15,7 @@ from outfold.core.data import Dataset, Structure
 from outfold.core.engine import Request
 from outfold.core.errors import OutfoldError
 from outfold.core.intake import read_dataset
-from outfold.core.learner import Learner, classifies, make_learner
+from outfold.core.learner import Learner, classifies
 from outfold.core.outputs import Need
 from outfold.core.rounds import training_totals
 from outfold.core.schedule import Schedule
@@ -33,7 +33,7 @@ class Unfit(Exception):
 
 def read_learners(estimator: Any, candidates: Sequence[dict[str, Any]]) -> list[Learner]:
     try:
-        learners = [make_learner(estimator, None, params=params) for params in candidates]
+        learners = make_learners(estimator, None, None, candidates)
     except OutfoldError as error:
         raise Unfit from error
     if not all(is_reproducible(learner.estimator) for learner in learners):
