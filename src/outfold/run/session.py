@@ -14,7 +14,9 @@ from outfold.run.pool.lanes import InlineLane, Lane, ThreadLane
 from outfold.run.pool.scheduler import Scheduler
 from outfold.run.progress import Progress
 from outfold.run.settings import Settings
+from outfold.run.store.keeper import Keeper
 from outfold.run.threads import threads_for
+from outfold.run.twins import Twins
 
 _current: ContextVar["Session | None"] = ContextVar("session", default=None)
 
@@ -22,6 +24,8 @@ _current: ContextVar["Session | None"] = ContextVar("session", default=None)
 class Session:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.keeper = None if inside_a_fit() else Keeper(settings)
+        self.twins = Twins()
         self.progress = Progress(not inside_a_fit() and settings.progress)
         self._schedulers: dict[str, Scheduler] = {}
 
@@ -30,6 +34,7 @@ class Session:
         return local_jobs(self.settings)[0]
 
     def run(self, placement: str, spans: Sequence[Span], clerk: Clerk) -> None:
+        spans = self.twins.merged(spans) if placement == "workers" else spans
         if placement not in self._schedulers:
             self._schedulers[placement] = self._scheduler(placement)
         scheduler, tasks = self._schedulers[placement], sum(map(len, spans))
@@ -39,7 +44,7 @@ class Session:
             try:
                 scheduler.salvage()
             finally:
-                self._schedulers.pop(placement).close(not isinstance(error, Exception))
+                self._schedulers.pop(placement).close(_is_interrupt(error))
             raise
 
     def _scheduler(self, placement: str) -> Scheduler:
@@ -58,11 +63,17 @@ class Session:
         backend = None if is_alone else "sequential" if threads == 1 else "threading"
         return Conditions(self.settings.seed, threads, backend)
 
-    def close(self, at_once: bool) -> None:
+    def close(self, error: BaseException | None) -> None:
         with ExitStack() as closing:
+            if self.keeper is not None:
+                closing.callback(self.keeper.close, error)
             closing.callback(self.progress.close)
             for scheduler in self._schedulers.values():
-                closing.callback(scheduler.close, at_once)
+                closing.callback(scheduler.close, _is_interrupt(error))
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    return not isinstance(error, Exception | None)
 
 
 @contextmanager
@@ -72,14 +83,15 @@ def session_for(settings: Settings) -> Iterator[Session]:
     if current is not None and current.settings is settings and not inside_a_fit():
         yield current
         return
-    session, is_stopped = Session(settings), False
+    session = Session(settings)
     token = _current.set(session)
     try:
         with global_generator_kept():
             yield session
     except BaseException as error:
-        is_stopped = not isinstance(error, Exception)
+        session.close(error)
         raise
+    else:
+        session.close(None)
     finally:
         _current.reset(token)
-        session.close(is_stopped)

@@ -61,10 +61,13 @@ class Stage:
                     self.receive(task, outcome)
 
     def recall(self, task: Task) -> Iterable[tuple[Task, Outcome | None]]:
-        return [(task, None)]
+        keeper = self.session.keeper
+        return keeper.recall(task) if keeper is not None and keeper.recalls else [(task, None)]
 
     def finished(self, task: Task, outcome: Outcome) -> None:
         self.session.progress.done += task.size * (1 + len(task.twins))
+        if self.session.keeper is not None:
+            self.session.keeper.keep(task, outcome)
 
     def receive(self, task: Task, outcome: Outcome) -> None:
         """Deliver what is sound, and set aside the refits that must replace the rest."""

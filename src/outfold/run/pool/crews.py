@@ -52,7 +52,7 @@ class Crew(ABC):
     def lost(self, lane: Lane) -> None: ...
 
     @abstractmethod
-    def close(self, at_once: bool) -> None: ...
+    def close(self) -> None: ...
 
 
 class LocalCrew(Crew):
@@ -101,7 +101,7 @@ class LocalCrew(Crew):
     def lost(self, lane: Lane) -> None:
         self.failed_starts += not lane.is_ready
 
-    def close(self, at_once: bool) -> None:
+    def close(self) -> None:
         if "workshop" in vars(self):
             self.workshop.close()
 

@@ -14,6 +14,8 @@ from outfold.run.conditions import Conditions
 from outfold.run.jobs import Task
 from outfold.run.perform import Outcome, perform_batch
 
+DEATHS_TO_NAME_A_FIT = 3
+
 
 class Refused(Exception):
     """A batch, or its answer, cannot travel between processes."""

@@ -15,7 +15,7 @@ import cloudpickle
 
 from outfold.core.data import Dataset
 from outfold.core.dispatch import Binding
-from outfold.core.engine import Family, Request
+from outfold.core.engine import Engine, Family, Request
 from outfold.run.conditions import Conditions
 from outfold.run.jobs import Task
 from outfold.run.perform import Outcome, perform_batch
@@ -33,8 +33,6 @@ class Contents(Protocol):
     def frames(self) -> Sequence[Any]:
         """A pickle, followed by its out-of-band buffers."""
 
-    def discard(self) -> None: ...
-
 
 @dataclass(frozen=True)
 class _Enclosed:
@@ -42,9 +40,6 @@ class _Enclosed:
 
     def frames(self) -> Sequence[Any]:
         return [self.pickle]
-
-    def discard(self) -> None:
-        """It is only in memory."""
 
 
 @dataclass(frozen=True)
@@ -58,11 +53,26 @@ class Order:
     expired: Sequence[int] = ()
 
 
+@dataclass
+class _UnboundFamily:
+    engine: Engine
+    estimators: Sequence[Any]
+    # A family need not be safe for threads, and a Dask worker may have several.
+    by_thread: dict[int, Family] = field(default_factory=dict)
+
+    def bound_to(self, data: Dataset) -> Family:
+        if (thread := threading.get_ident()) not in self.by_thread:
+            self.by_thread[thread] = self.engine.family(self.estimators, data)
+        return self.by_thread[thread]
+
+
 class Packer:
     """The parcels of one run. Each lasts as long as the thing in it."""
 
-    def __init__(self, deposit: Callable[[list[memoryview]], Contents]) -> None:
-        self._deposit = deposit
+    def __init__(
+        self, deposit: Callable[[list[memoryview]], Contents], discard: Callable[[Any], None]
+    ) -> None:
+        self._deposit, self._discard = deposit, discard
         self._tokens: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
         self._contents: dict[int, Contents | Refused] = {}
 
@@ -89,8 +99,8 @@ class Packer:
             return []
         gone = list(self._contents.keys() - set(self._tokens.values()))
         for contents in map(self._contents.pop, gone):
-            if not isinstance(contents, Refused):
-                contents.discard()
+            if not isinstance(contents, Refused | _Enclosed):
+                self._discard(contents)
         return gone
 
     def _pack(self, thing: Any) -> int:
@@ -107,7 +117,7 @@ class Packer:
 
 def _essence(thing: Any) -> Any:
     if isinstance(thing, Binding):
-        return thing.engine, thing.family.estimators
+        return _UnboundFamily(thing.engine, thing.family.estimators)
     # A new data set has none of the cached copies of the old.
     return replace(thing) if isinstance(thing, Dataset) else thing
 
@@ -181,10 +191,8 @@ class Shelf:
                 pickle, *buffers = contents.frames()
                 things[token] = loads(pickle, buffers=buffers)
         for data, family, round, need, splits, members in order.lines:
-            if not isinstance(things[family], Family):
-                engine, estimators = things[family]
-                things[family] = engine.family(estimators, things[data])
-            calls.append((things[family], Request(things[round], splits, members, things[need])))
+            request = Request(things[round], splits, members, things[need])
+            calls.append((things[family].bound_to(things[data]), request))
         return things[order.conditions], calls
 
 

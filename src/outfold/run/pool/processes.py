@@ -50,7 +50,7 @@ class Workshop:
     """The workers and shared files of one run."""
 
     def __init__(self, is_timed: bool) -> None:
-        self.packer, self.welcome = Packer(self._deposit), Welcome(is_timed)
+        self.packer, self.welcome = Packer(self._deposit, _Mapped.discard), Welcome(is_timed)
         self.expired: list[int] = []
         self._folder: str | None = None
 

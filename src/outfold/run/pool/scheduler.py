@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 
 from outfold.core.errors import OutfoldError
+from outfold.core.findings import Finding
 from outfold.run.conditions import Conditions
 from outfold.run.perform import Outcome
 from outfold.run.pool.backlog import Backlog, Slot
 from outfold.run.pool.crews import Crew, Outlook
-from outfold.run.pool.lanes import Died, Lane, Refused, Report, Reports
+from outfold.run.pool.lanes import DEATHS_TO_NAME_A_FIT, Died, Lane, Refused, Report, Reports
 
 _SECONDS_PER_BATCH = 0.05
 _MOST_PER_BATCH = 500
 _SECONDS_BETWEEN_LOOKS = 0.05
-_DEATHS_TO_NAME_A_FIT = 3
 
 
 class WorkerDied(RuntimeError):
@@ -65,7 +65,7 @@ class Scheduler:
             lane, batches = self.lanes.popitem()
             lane.close(at_once or bool(batches))
         if self.crew is not None:
-            self.crew.close(at_once)
+            self.crew.close()
 
     def _deal(self) -> None:
         self.backlog.make(1)
@@ -173,8 +173,12 @@ class Scheduler:
                 "Make the model and the data picklable, or leave timeout out."
             )
         self.backlog.homebound += slots
+        message = (
+            f"Some fits ran in the calling process, one at a time, because they cannot be sent to "
+            f"a worker ({refusal})."
+        )
         for slot in slots:
-            slot.task.job.roster.work.declined.setdefault("the workers", str(refusal))
+            slot.task.job.roster.work.remarks["not-parallel"] = Finding("not-parallel", message)
 
     def _dismiss(self, lane: Lane) -> list[Slot]:
         """Give up a lane, and return the tasks of the batch that it was running."""
@@ -189,7 +193,7 @@ class Scheduler:
         for slot in slots:
             # Only a task that ran alone can be blamed.
             slot.deaths = (slot.deaths or 0) + (len(slots) == 1) * death.count
-            if slot.deaths < _DEATHS_TO_NAME_A_FIT:
+            if slot.deaths < DEATHS_TO_NAME_A_FIT:
                 self.backlog.suspects.append(slot)
             else:
                 cause = f"it ended its worker {slot.deaths} times ({death.how})"
