@@ -101,7 +101,7 @@ def kernel_search(n_jobs):
 
         own = {"kernel": "rbf", "kernel_params": {"gamma": 0.05}, "warn": False}
         search = KernelRidgeCV(alphas, cv=PredefinedSplit(labels), **own).fit(X, y)
-        return -float(np.ravel(search.cv_scores_)[0]) * 10 / len(y)
+        return -float(np.ravel(search.cv_scores_)[0])
 
     def ours():
         return of.select(model, {"alpha": alphas}, X, y, cv=TEN_FOLD, n_jobs=n_jobs).estimates.min()

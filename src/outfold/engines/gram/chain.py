@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from outfold.core.engine import is_exactly
+from outfold.core.steps import steps_of
+from outfold.engines.signature import signature
 
 _PREPROCESSING = "sklearn.preprocessing"
 
@@ -22,8 +24,7 @@ class Chain:
     @property
     def key(self) -> Hashable:
         """Equal for chains that hand their final models the same features."""
-        settings = ((type(step), repr(sorted(vars(step).items()))) for step in self.steps)
-        return (*settings, self.scaled)
+        return (*map(signature, self.steps), self.scaled)
 
 
 def read_chain(estimator: Any) -> Chain | None:
@@ -31,11 +32,8 @@ def read_chain(estimator: Any) -> Chain | None:
 
     A scaler is taken only before a model with an intercept, which makes its centring moot.
     """
-    if not is_exactly(estimator, "sklearn.pipeline", "Pipeline"):
-        return Chain((), False, estimator)
-    *before, final = (step for _, step in estimator.steps)
-    steps, scaled = [step for step in before if step not in (None, "passthrough")], False
-    has_intercept = getattr(final, "fit_intercept", False)
+    *steps, final = steps_of(estimator)
+    scaled, has_intercept = False, getattr(final, "fit_intercept", False)
     if steps and has_intercept and is_exactly(steps[-1], _PREPROCESSING, "StandardScaler"):
         scaled = bool(steps.pop().with_std)
     return Chain(tuple(steps), scaled, final) if all(map(_is_row_wise, steps)) else None

@@ -47,6 +47,9 @@ class Design:
         other.weights, other.shift, other._kept = weights, self.shift, self._kept
         return other
 
+    def weights_of(self, rows: Array) -> Array:
+        return np.ones(rows.shape) if self.weights is None else self.weights[rows]
+
     def features(self, rows: Array) -> Array:
         """The features of some rows, unshifted and in their own dtype."""
         values = tables.take(self.matrix, rows)

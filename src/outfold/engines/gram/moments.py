@@ -66,7 +66,7 @@ class Moments:
     @property
     def lossy(self) -> Array:
         """(S,) whether cancellation has eaten into some column's sum of squares."""
-        return (diagonals(self.scatter) < _CANCELLATION * self.magnitude).any(axis=1)
+        return np.any(diagonals(self.scatter) < _CANCELLATION * self.magnitude, axis=1)
 
     @property
     def unusable(self) -> Array:

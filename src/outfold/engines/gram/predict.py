@@ -40,9 +40,9 @@ class LinearFits:
         intercepts = (self.intercepts + design.shift[p:]).reshape(count, -1)
         predicted = np.empty((members * t, len(tested.rows)))
         if len(tested.rows) * slopes[0].size < 4000 * count:
-            split = np.repeat(np.arange(count), tested.sizes)
+            owner = np.repeat(np.arange(count), tested.sizes)
             values = design.read(tested.rows)[:, :p]
-            predicted[:] = np.einsum("rmp,rp->mr", slopes[split], values) + intercepts[split].T
+            predicted[:] = np.einsum("rmp,rp->mr", slopes[owner], values) + intercepts[owner].T
         else:
             for split, first in enumerate(tested.offsets[:-1].tolist()):
                 rows = tested[split]

@@ -27,11 +27,11 @@ def solve_penalised(
     count, t, p = sides.shape
     solutions = np.zeros((count, len(alphas), t, p))
     condition = np.full((count, len(alphas)), np.inf)
-    is_finite = np.isfinite(magnitude).all(axis=1)
+    is_finite = np.isfinite(magnitude.sum(axis=1))
     if len(alphas) >= PENALTIES_PER_REDUCTION and p > 2:
         largest = magnitude.max(axis=1)
-        for s in np.flatnonzero(is_finite).tolist():
-            condition[s] = _by_reduction(matrices[s], sides[s], largest[s], alphas, solutions[s])
+        for i in np.flatnonzero(is_finite).tolist():
+            condition[i] = _by_reduction(matrices[i], sides[i], largest[i], alphas, solutions[i])
     sets, members = np.nonzero(np.isinf(condition) & is_finite[:, None])
     size = max(1, _BATCH_VALUES // (p * (p + t)))
     for start in range(0, len(sets), size):

@@ -40,6 +40,12 @@ def kernel_dual(model: Any, X: Any, targets: Array, weights: Array | None) -> Du
     return Dual(partial(kernel_matrix, model, X), targets, weights, False, limit)
 
 
+def unsuited_kernel(model: Any) -> str | None:
+    if model.kernel not in _KERNELS:
+        return f"the kernel {model.kernel!r} may not be positive semidefinite"
+    return None if isinstance(model.alpha, Real) else "alpha is not a single number"
+
+
 class KernelFamily(Family):
     """Members differ in their penalty alone."""
 
@@ -87,10 +93,8 @@ class KernelEngine(Engine):
     def key(self, estimator: Any, data: Dataset) -> Hashable | Declined | None:
         if not is_exactly(estimator, "sklearn.kernel_ridge", "KernelRidge"):
             return None
-        if estimator.kernel not in _KERNELS:
-            return Declined(f"the kernel {estimator.kernel!r} may not be positive semidefinite")
-        if not isinstance(estimator.alpha, Real):
-            return Declined("alpha is not a single number")
+        if reason := unsuited_kernel(estimator):
+            return Declined(reason)
         if data.matrix is None and not sparse.issparse(data.X):
             return Declined("X is not a matrix of numbers")
         return estimator.kernel, estimator.gamma, estimator.degree, estimator.coef0

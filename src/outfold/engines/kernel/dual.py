@@ -12,7 +12,7 @@ from outfold.core.engine import Request
 from outfold.core.rounds import HeldOut, Partition, Round
 from outfold.engines.gram.predict import rows_per_split
 from outfold.engines.gram.solve import PENALTIES_PER_REDUCTION, solve_penalised
-from outfold.engines.kernel.inverse import DualSystem, Inverse, blocks_cost
+from outfold.engines.kernel.inverse import DualSystem, Inverse, blocks_cost, swamps
 
 MAX_KERNEL_ROWS = 10_000
 # An eigendecomposition costs about as much as this many inverses by Cholesky.
@@ -156,7 +156,10 @@ class Dual:
         for inverse in self.inverses(partition.rows, alphas):
             sound.append(inverse.condition <= self.limit)
             residuals.append(inverse.residuals(held, np.flatnonzero(sound[-1])))
-        doubtful = np.repeat(~np.concatenate(sound)[:, None], len(tested), axis=1)
+        targets = self.targets[partition.rows]
+        squares = np.square(targets - np.median(targets, axis=0))
+        is_swamped = swamps(squares[held.rows], squares.sum(axis=0), held)
+        doubtful = ~np.concatenate(sound)[:, None] | is_swamped
         return Answer(self.targets[tested.rows] - np.concatenate(residuals), doubtful)
 
     def _by_solving(

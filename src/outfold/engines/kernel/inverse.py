@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from outfold.core.arrays import Array, RowSets
+from outfold.core.arrays import Array, RowSets, segment_sums
 from outfold.engines.gram.moments import diagonals
 
 
@@ -120,6 +120,14 @@ class Inverse:
 def blocks_cost(sizes: Array, n: int) -> float:
     """The operations that forming each held set's block of G takes, or all of G if less."""
     return min(float(n) ** 3, n * float(sizes @ (sizes + 100.0)))
+
+
+def swamps(squares: Array, total: Array, held: RowSets) -> Array:
+    """(S,) whether a set's (N, t) squared targets dwarf all the others'.
+
+    Its predictions would then be the rounding that is left of its own targets.
+    """
+    return np.any(segment_sums(squares, held.offsets) > (1 - 1e-8) * total, axis=1)
 
 
 def equal_sized(sets: RowSets, most_rows: int) -> Iterator[tuple[Array, Array]]:

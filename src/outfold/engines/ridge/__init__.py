@@ -23,7 +23,7 @@ class RidgeEngine(Engine):
             return Declined(reason)
         solver = getattr(model, "solver", None) or model.tol
         class_weight = repr(getattr(model, "class_weight", None))
-        return chain.key, type(model), model.fit_intercept, solver, class_weight
+        return chain.key, type(model).__name__, model.fit_intercept, solver, class_weight
 
     def family(self, estimators: Sequence[Any], data: Dataset) -> Family:
         chains = [chain for estimator in estimators if (chain := read_chain(estimator))]

@@ -125,7 +125,6 @@ class RidgeFamily(Family):
             assert isinstance(round, HeldOut)
             hat = self._hat_of(round.partition)
             (predicted, sound), dropped = hat.held_out(tested, alphas), hat.dropped
-            sound &= hat.trusts(alphas)[:, None]
         answer = Answer(predicted, ~sound)
         return answer, max(dropped, self._repair(answer, request, tested, alphas))
 
@@ -168,8 +167,8 @@ def choose_route(problem: Problem, round: Round, members: int) -> tuple[Route, i
         return "primal", len(round)
     if isinstance(round, HeldOut) and _hat_is_cheaper(problem, round, members):
         return "hat", len(round)
-    is_updatable = isinstance(round, Windows) and not problem.rescales_penalty
-    if is_updatable and (step := forward_step(round, design.p, members)):
+    step = forward_step(round, design.p, members) if isinstance(round, Windows) else 0
+    if step and not problem.rescales_penalty:
         return "forward", step
     return "primal", len(round)
 

@@ -13,7 +13,7 @@ from outfold.engines.gram.moments import diagonals
 from outfold.engines.gram.solve import solve_penalised
 from outfold.engines.ridge.problem import Problem
 
-_BATCH_VALUES = 500_000
+_BATCH_VALUES = 200_000
 _MOST_LEVERAGE = 1e5
 
 
@@ -54,7 +54,7 @@ def forecast(
     rows = round.order.take(origins[:, None] + np.arange(span), mode="clip")
     moments = sets.windows_around(round, np.full(len(origins), round.train_start[0]), origins)
     values = design.read(rows.ravel()).reshape(*rows.shape, -1)[..., :-1] - moments.mean[:, None]
-    roots = np.sqrt(problem.row_weights[rows])
+    roots = np.sqrt(design.weights_of(rows))
 
     first = origins[block_of]
     tested = RowSets.of_ranges(np.arange(span), starts - first, ends - first)

@@ -7,7 +7,7 @@ import numpy as np
 from outfold.core.arrays import Array, RowSets
 from outfold.engines.gram import Moments
 from outfold.engines.gram.moments import diagonals
-from outfold.engines.kernel.inverse import equal_sized
+from outfold.engines.kernel.inverse import equal_sized, swamps
 from outfold.engines.ridge.problem import Problem
 from outfold.engines.ridge.roots import keeps, root_of_rows
 
@@ -60,18 +60,15 @@ class Hat:
     @property
     def dropped(self) -> int:
         constant = np.count_nonzero(self.moments.magnitude[0, : len(self.squares)] == 0)
-        return max(0, np.count_nonzero(np.isinf(self.squares)) - constant)
+        return max(0, int(np.isinf(self.squares).sum() - constant))
 
     def gains(self, alphas: Array) -> Array:
         return 1 / (self.squares + alphas[:, None])
 
-    def trusts(self, alphas: Array) -> Array:
-        """(M,) whether a refit's normal equations would be accurate enough to agree with."""
-        if self.problem.cutoff is not None:
-            return np.ones(len(alphas), dtype=bool)
+    def condition(self, alphas: Array) -> Array:
+        """(M,) how much the normal equations, which ``Ridge`` solves, magnify rounding."""
         magnitude = self.moments.magnitude[0, : len(self.squares)] / self.scales**2
-        condition = (self.gains(alphas) @ np.square(self.vectors.T) * magnitude).max(axis=1)
-        return condition <= self.problem.limit
+        return (self.gains(alphas) @ np.square(self.vectors.T) * magnitude).max(axis=1)
 
     def in_sample(self, rows: Array, alphas: Array) -> tuple[Array, Array]:
         """(M, N, t) residuals and (M, N) leverages of some of the fitted rows."""
@@ -99,8 +96,14 @@ class Hat:
             residuals, leverages = fit(held.rows, alphas)
             slack = np.subtract(1, leverages, out=leverages)
             residuals /= slack[..., None]
-        predicted = np.subtract(self.problem.design.targets[held.rows], residuals, out=residuals)
-        return predicted, slack >= self.least_slack
+        design, targets = self.problem.design, self.problem.design.targets[held.rows]
+        predicted = np.subtract(targets, residuals, out=residuals)
+        squares = (targets - design.shift[design.p :]) ** 2 * design.weights_of(held.rows)[:, None]
+        is_swamped = swamps(squares, self.moments.magnitude[0, design.p :], held)
+        sound = (slack >= self.least_slack) & ~is_swamped
+        if self.problem.cutoff is None:
+            sound[~(self.condition(alphas) <= self.problem.limit)] = False
+        return predicted, sound
 
     @property
     def _intercept_gain(self) -> float:
@@ -127,7 +130,7 @@ class Hat:
             rotated = features @ basis
             own = targets - (slopes @ rotated.T).reshape(members, t, -1).mT
             kernels = _kernels(rotated.reshape(*rows.shape, -1), gains) + self._intercept_gain
-            weights = self.problem.row_weights[rows]
+            weights = self.problem.design.weights_of(rows)
             slack[:, sets] = least = _slack(kernels, weights)
             kernels *= -weights[:, None]
             kernels[~(least >= LEAST_SLACK)] = 0
@@ -146,7 +149,7 @@ class Hat:
         cross, has_spread = self.vectors @ self.cross, self.moments.magnitude[0, : design.p] > 0
         for chunk in design.chunks(len(rows)):
             features, targets = self._centred(rows[chunk])
-            features, weights = features / self.scales, self.problem.row_weights[rows[chunk]]
+            features, weights = features / self.scales, design.weights_of(rows[chunk])
             share = (weights / (total - weights))[:, None]
             lost = has_spread * (share * (1 + share) * features**2 - share)
             worst = np.abs(lost).max(axis=1)
@@ -186,7 +189,7 @@ def _rank_slack(problem: Problem, singular: Array) -> float:
     # A dropped direction that is not truly empty turns a little with each row left out.
     if noise > (1e-5 if problem.design.is_single else 1e-9) * weakest:
         return np.inf
-    margin = 1.01 * problem.cutoff * singular[0] / weakest
+    margin = 1.01 * singular[0] * problem.cutoff / weakest
     return max(LEAST_SLACK, margin if problem.scaled else margin**2)
 
 

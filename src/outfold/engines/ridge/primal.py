@@ -58,7 +58,7 @@ class Primal:
 
     @cached_property
     def _by_class(self) -> list[TrainingSets]:
-        labels, weights = self.problem.labels, self.problem.row_weights
+        labels, weights = self.problem.labels, self.design.weights_of(np.arange(self.design.n))
         assert labels is not None
         masked = (weights * (labels == label) for label in range(labels.max() + 1))
         return [TrainingSets(self.design.weighted(own)) for own in masked]

@@ -1,7 +1,6 @@
 """What the members of one ridge family have in common, and how far their results are trusted."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,12 +39,9 @@ class Problem:
             weights, class_weight = class_weight[labels] * (1 if weights is None else weights), None
         assert data.matrix is not None
         design = Design(data.matrix, chain.steps, targets, weights, bool(model.fit_intercept))
-        return cls.of_model(model, design, chain.scaled, class_weight, labels)
-
-    @classmethod
-    def of_model(cls, model: Any, design: Design, scaled: bool = False, *classes: Any) -> "Problem":
         cutoff = None if hasattr(model, "alpha") else float(model.tol)
-        return cls(design, scaled, cutoff, getattr(model, "solver", None) == "svd", *classes)
+        by_svd = getattr(model, "solver", None) == "svd"
+        return cls(design, chain.scaled, cutoff, by_svd, class_weight, labels)
 
     @property
     def rescales_penalty(self) -> bool:
@@ -76,11 +72,6 @@ class Problem:
             return np.broadcast_to(self.class_weight, counts.shape)
         even = counts.sum(axis=1) / np.count_nonzero(counts, axis=1)
         return even[:, None] / np.maximum(counts, 1)
-
-    @cached_property
-    def row_weights(self) -> Array:
-        weights = self.design.weights
-        return np.ones(self.design.n) if weights is None else weights
 
 
 def rank_findings(dropped: int) -> tuple[Finding, ...]:

@@ -39,7 +39,7 @@ def _roots_of_moments(moments: Moments, p: int) -> tuple[Array, Array]:
     sides = vectors.mT @ (moments.scatter[:, :p, p:] / divisors)
     sides /= np.where(lengths > 0, lengths, np.inf)
     roots = np.concatenate([lengths * vectors.mT * norms.mT, sides], axis=2)
-    return roots, (is_resolved | (values < _NULL)).all(axis=1)
+    return roots, np.all(is_resolved | (values < _NULL), axis=1)
 
 
 def least_squares(
@@ -50,7 +50,7 @@ def least_squares(
     p, cutoff = problem.design.p, problem.cutoff
     assert cutoff is not None
     roots, is_exact = _roots_of_moments(moments, p)
-    for index in np.flatnonzero(~is_exact | (cutoff**2 < _NULL)):
+    for index in np.flatnonzero(~is_exact | (cutoff**2 < _NULL)).tolist():
         roots[index] = root_of_rows(problem.design, rows_of(index))
     left, singular, right = np.linalg.svd(roots[..., :p] / scales[:, None])
     kept, is_clear = keeps(problem, singular)
@@ -62,8 +62,9 @@ def least_squares(
 
 def keeps(problem: Problem, singular: Array) -> tuple[Array, Array]:
     """Which singular values least squares keeps, and whether rounding could not change that."""
+    assert problem.cutoff is not None
     relative = singular / np.maximum(singular[..., :1], np.finfo(float).tiny)
     noise = 5e-7 if problem.design.is_single else 1e-13
     is_close = np.abs(relative - problem.cutoff) < noise + 1e-6 * relative
     kept = relative > problem.cutoff
-    return kept, ~(is_close | (kept & (relative < 1e-9))).any(axis=-1)
+    return kept, ~np.any(is_close | (kept & (relative < 1e-9)), axis=-1)

@@ -57,7 +57,7 @@ class Wide:
 
     def _solve(self, request: Request, alphas: Array, counts: Array | None) -> tuple[Array, Array]:
         problem, (split,) = self.problem, request.splits
-        train, weights = distinct_rows(request.round.train(split), problem.row_weights)
+        train, weights = distinct_rows(request.round.train(split), self.dual.weights)
         rows = np.concatenate([train, rows_per_split(request).rows])
         if problem.scaled:
             kernel = linear_kernel(problem, rows, len(train), weights)
