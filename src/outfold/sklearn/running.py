@@ -15,7 +15,7 @@ from outfold.core.data import Dataset, Structure
 from outfold.core.engine import Request
 from outfold.core.errors import OutfoldError
 from outfold.core.intake import read_dataset
-from outfold.core.learner import Learner, classifies
+from outfold.core.learner import Learner, classifies, make_learners
 from outfold.core.outputs import Need
 from outfold.core.rounds import training_totals
 from outfold.core.schedule import Schedule
