@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,7 @@ from outfold.core.errors import OutfoldError
 # On a tie the earlier wins: a file with semicolons may have a decimal comma in every line.
 _SEPARATORS = "\t;|,"
 _SAMPLE_LINES = 100
+_MOST_ODD_LINES = 10_000
 _SAMPLE_CHARACTERS = 2**22
 
 
@@ -26,7 +28,8 @@ def split_text(text: str, separator: str | None) -> Grid:
     sample = list(islice(io.StringIO(text[:_SAMPLE_CHARACTERS]), _SAMPLE_LINES))
     csv.field_size_limit(2**31 - 1)
     separator = separator or _find_separator(sample)
-    return _split_regular(text, separator) or Grid.of_rows(_rows(text, separator), separator)
+    width, _ = _usual_width(sample, separator)
+    return _split_quickly(text, separator, width) or Grid.of_rows(_rows(text, separator), separator)
 
 
 def _find_separator(sample: list[str]) -> str:
@@ -35,35 +38,58 @@ def _find_separator(sample: list[str]) -> str:
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)):
         return declared[1]
 
-    def agreeing_lines(separator: str) -> int:
-        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
-
-    best = max(_SEPARATORS, key=agreeing_lines)
-    return best if agreeing_lines(best) > agreeing_lines(" ") / 2 else " "
+    agreeing = {mark: _usual_width(lines, mark)[1] for mark in _SEPARATORS + " "}
+    best = max(_SEPARATORS, key=agreeing.__getitem__)
+    return best if agreeing[best] > agreeing[" "] / 2 else " "
 
 
-def _split_regular(text: str, separator: str) -> Grid | None:
-    """The grid of a file whose every line is one full row, several times as fast as ``_rows``."""
-    if separator == " " or not separator.isascii() or f'{separator} "' in text:
+def _usual_width(lines: list[str], separator: str) -> tuple[int, int]:
+    """The commonest number of cells above one, and how many lines have it."""
+    trimmed = (line.strip(" \n") for line in lines)
+    rows = csv.reader(trimmed, delimiter=separator, skipinitialspace=True)
+    return next(iter(Counter(len(row) for row in rows if len(row) > 1).most_common(1)), (1, 0))
+
+
+def _split_quickly(text: str, separator: str, width: int) -> Grid | None:
+    """The same grid as from ``_rows`` at many times the speed, if each line is one row.
+
+    Arrow takes the lines of the usual width. Titles and other odd ones are merged in after.
+    """
+    if not separator.isascii() or ('"' in text and (separator == " " or f'{separator} "' in text)):
         return None
-    encoded = text.rstrip("\n").encode()
-    first = text[: text.find("\n")]
-    width = len(next(csv.reader([first], delimiter=separator), []))
+    encoded = (_single_spaced(text) if separator == " " else text).encode()
+    odd: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        odd[row.number] = row.text
+        return "skip" if len(odd) < _MOST_ODD_LINES and row.text.count('"') % 2 == 0 else "error"
+
     names = [str(position) for position in range(width)]
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(encoded),
-            arrow_csv.ReadOptions(column_names=names, block_size=2**24),
-            arrow_csv.ParseOptions(delimiter=separator),
+            arrow_csv.ReadOptions(column_names=names, block_size=2**24, use_threads=False),
+            arrow_csv.ParseOptions(
+                delimiter=separator, ignore_empty_lines=False, invalid_row_handler=set_aside
+            ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowInvalid:
         return None
-    if not width or len(table) != encoded.count(b"\n") + 1:
+    count = encoded.count(b"\n") + (not encoded.endswith(b"\n"))
+    if len(table) + len(odd) != count:
         return None
-    lines, widths = np.arange(1, len(table) + 1), np.full(len(table), width)
-    return Grid.of_columns(table.columns, lines, widths, separator)
+    lines = np.delete(np.arange(1, count + 1), [line - 1 for line in odd])
+    grid = Grid.of_columns(table.columns, lines, np.full(len(table), width), separator)
+    rows = csv.reader(odd.values(), delimiter=separator, skipinitialspace=True)
+    return grid.merged(Grid.of_rows(zip(odd, rows, strict=True), separator)) if odd else grid
+
+
+def _single_spaced(text: str) -> str:
+    text = text.replace("\t", " ")
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return text.replace("\n ", "\n").replace(" \n", "\n").strip(" ")
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -38,26 +38,32 @@ class Grid:
     @classmethod
     def of_rows(cls, rows: Iterable[tuple[int, list[str]]], separator: str | None) -> "Grid":
         """From (line, cells) pairs. Only a batch of them is held as Python objects at a time."""
-        lines: list[int] = []
-        widths: list[int] = []
+        lines = widths = np.empty(0, dtype=np.intp)
         batches, remaining = [], iter(rows)
         while batch := list(islice(remaining, _ROWS_AT_ONCE)):
-            lines += [line for line, _ in batch]
-            widths += [len(cells) for _, cells in batch]
+            lines = np.append(lines, [line for line, _ in batch])
+            widths = np.append(widths, [len(cells) for _, cells in batch])
             _require_even(lines, widths)
             columns = zip_longest(*(cells or [""] for _, cells in batch), fillvalue="")
             batches.append([pa.array(column, pa.string()) for column in columns])
-        padded = [
-            pa.chunked_array([_column_or_blanks(batch, position) for batch in batches])
-            for position in range(max(widths, default=0))
-        ]
-        return cls.of_columns(padded, np.array(lines), np.array(widths), separator)
+        padded = [_stacked(batches, position) for position in range(widths.max(initial=0))]
+        return cls.of_columns(padded, lines, widths, separator)
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def rows(self, start: int, stop: int) -> list[tuple[str, ...]]:
         return list(zip(*(column[start:stop].to_pylist() for column in self.columns), strict=True))
+
+    def merged(self, other: "Grid") -> "Grid":
+        """The rows of both, in order of their lines."""
+        order = np.argsort(np.concatenate([self.lines, other.lines]), kind="stable")
+        lines = np.concatenate([self.lines, other.lines])[order]
+        widths = np.concatenate([self.widths, other.widths])[order]
+        _require_even(lines, widths)
+        parts = (self.columns, other.columns)
+        columns = [_stacked(parts, position).take(order) for position in range(widths.max())]
+        return Grid.of_columns(columns, lines, widths, self.separator)
 
     def only(self, kept: Array) -> "Grid":
         """The rows where ``kept`` is true."""
@@ -78,14 +84,16 @@ class Grid:
         return same
 
 
-def _column_or_blanks(batch: list[pa.Array], position: int) -> pa.Array:
-    return batch[position] if position < len(batch) else pa.repeat("", len(batch[0]))
+def _stacked(parts: Iterable[list[pa.Array]], position: int) -> pa.ChunkedArray:
+    """One column of several parts, blank in those that are too narrow to have it."""
+    return pa.chunked_array(
+        [part[position] if position < len(part) else pa.repeat("", len(part[0])) for part in parts]
+    )
 
 
-def _require_even(lines: list[int], widths: list[int]) -> None:
-    widest = max(widths)
-    if widest * len(widths) - 2 * sum(widths) > _MOST_PADDING:
+def _require_even(lines: Array, widths: Array) -> None:
+    if widths.max() * len(widths) - 2 * widths.sum() > _MOST_PADDING:
         raise OutfoldError(
-            f"Line {lines[widths.index(widest)]:,} has {widest:,} values, far more than the other "
-            "lines. Correct it, so that each line has one value per column."
+            f"Line {lines[widths.argmax()]:,} has {widths.max():,} values, far more than the "
+            "other lines. Correct it, so that each line has one value per column."
         )

@@ -27,7 +27,7 @@ def find_table(grid: Grid, name: str, hints: Hints, notes: Sequence[str] = ()) -
     if not len(grid):
         raise OutfoldError(f"{name} is empty. Pass a table with a header and a row per case.")
     header, start = _given_header(grid, hints.header) or _find_header(grid)
-    names = [""] * len(grid.columns) if header is None else grid.rows(header, header + 1)[0]
+    names: Row = [""] * len(grid.columns) if header is None else grid.rows(header, header + 1)[0]
     is_data = ~grid.rows_equal_to(names)
     is_data[:start] = False
     is_data[max(_end_of_data(grid), start) :] = False

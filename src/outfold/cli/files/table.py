@@ -21,7 +21,7 @@ Values = Any
 
 _COMMON_MARKS = pa.array(["", "NA", "?"])
 _DECIMALS = {"point": ".", "comma": ","}
-_VOTING_CELLS = 50_000
+_VOTING_CELLS = 20_000
 
 
 class Table:
@@ -124,11 +124,12 @@ class Table:
         if not pa.types.is_string(column.type):
             values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
             return None if np.isinf(values).any() else values
-        values = plain_numbers(pc.if_else(pc.is_in(column, _COMMON_MARKS), None, column))
-        if values is None or (self.separator == "," and self.hints.decimal != "comma"):
-            return values
-        is_doubtful = pc.match_substring_regex(column[:100], r"^(-?[1-9]\d{0,2}\.\d{3}|[^.]*)$")
-        return None if pc.all(is_doubtful).as_py() and self._decimal != "." else values
+        column = pc.if_else(pc.is_in(column, _COMMON_MARKS), None, column)
+        if self._decimal == ".":
+            return plain_numbers(column)
+        if pc.any(pc.match_substring(column, ".")).as_py():
+            return None
+        return plain_numbers(pc.replace_substring(column, ",", ".") if self._decimal else column)
 
     @cached_property
     def _missing_numbers(self) -> Array:
