@@ -1,9 +1,6 @@
 """The models that have a name on the command line, each with a grid that suits the data's size."""
 
-import os
-import pkgutil
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,15 +14,19 @@ from outfold.api.tuned import Tuned
 from outfold.cli.prepare import AsTable, Prepare
 from outfold.cli.problem import Problem
 from outfold.core.arrays import Array
-from outfold.core.errors import OutfoldError, listing, unknown
-from outfold.core.learner import classifies, parts_of
-from outfold.metrics.catalogue import CLASSIFICATION, REGRESSION
+from outfold.core.learner import parts_of
 
 # Finding neighbours takes time that grows with the square of the rows.
 _MOST_ROWS_FOR_NEIGHBOURS = 50_000
 _MOST_ROWS_PER_TREE = 50_000
 _LARGE = 5_000
 _WEIGHT = "sample_weight"
+
+
+def _baseline(problem: Problem) -> Any:
+    from sklearn.dummy import DummyClassifier, DummyRegressor
+
+    return DummyClassifier() if problem.classifies else DummyRegressor()
 
 
 def _linear(problem: Problem) -> Any:
@@ -98,19 +99,20 @@ def _boosting(problem: Problem) -> Any:
 
 
 @dataclass(frozen=True)
-class _Named:
+class Named:
     build: Callable[[Problem], Any]
     task: str | None = None
 
 
-_NAMED = {
-    "linear": _Named(_linear, "regression"),
-    "ridge": _Named(_ridge, "regression"),
-    "lasso": _Named(_lasso, "regression"),
-    "logistic": _Named(_logistic, "classification"),
-    "knn": _Named(_knn),
-    "forest": _Named(_forest),
-    "boosting": _Named(_boosting),
+NAMED = {
+    BASELINE: Named(_baseline),
+    "linear": Named(_linear, "regression"),
+    "ridge": Named(_ridge, "regression"),
+    "lasso": Named(_lasso, "regression"),
+    "logistic": Named(_logistic, "classification"),
+    "knn": Named(_knn),
+    "forest": Named(_forest),
+    "boosting": Named(_boosting),
 }
 
 
@@ -145,59 +147,15 @@ def _tuned(model: Any, parameter: str, values: Any, folds: int | None = None) ->
     return Tuned(model, {prefix + parameter: values}, cv=folds)
 
 
-def look_up(specs: Sequence[str]) -> dict[str, Any]:
-    """The models that the user named: built-in ones, and estimators from modules."""
-    found: dict[str, Any] = {}
-    for spec in (part.strip() for parts in specs for part in parts.split(",")):
-        if ":" in spec:
-            found[spec] = _imported(spec)
-        elif spec.lower() in (BASELINE, *_NAMED):
-            found[spec.lower()] = _NAMED.get(spec.lower(), _Named(_baseline))
-        else:
-            raise unknown("model", spec, [BASELINE, *_NAMED, "package.module:object"])
-    return found
+def readied(model: Any, problem: Problem) -> Any:
+    """A user's own estimator, behind the steps that the data needs."""
+    if any(type(part).__name__ == "ColumnTransformer" for part in parts_of(model)):
+        return _behind([("table", AsTable(problem.features.names, problem.features.labels))], model)
+    return _behind(_preparing(problem), model)
 
 
-def _baseline(problem: Problem) -> Any:
-    from sklearn.dummy import DummyClassifier, DummyRegressor
-
-    return DummyClassifier() if problem.classifies else DummyRegressor()
-
-
-def _imported(spec: str) -> Any:
-    """An estimator, or a class or function that makes one without arguments."""
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    try:
-        found = pkgutil.resolve_name(spec)
-        model = found() if isinstance(found, type) or not hasattr(found, "fit") else found
-    except Exception as error:
-        raise OutfoldError(
-            f"Cannot load the model {spec!r}: {type(error).__name__}: {error}. Name an estimator, "
-            "or a class or function that makes one without arguments, as package.module:object."
-        ) from None
-    if not (hasattr(model, "fit") and hasattr(model, "get_params")):
-        raise OutfoldError(f"{spec!r} gives a {type(model).__name__}. Name an estimator.")
-    return model
-
-
-def _task_of(model: Any) -> str | None:
-    if isinstance(model, _Named):
-        return model.task
-    return {True: "classification", False: "regression", None: None}[classifies(model)]
-
-
-def implied_task(models: dict[str, Any], metrics: Sequence[str]) -> str | None:
-    """The task that the named models and metrics call for, if any does."""
-    tasks = dict.fromkeys(REGRESSION, "regression") | dict.fromkeys(
-        CLASSIFICATION, "classification"
-    )
-    implied = [*map(_task_of, models.values()), *map(tasks.get, metrics)]
-    return next(filter(None, implied), None)
-
-
-def default_models(problem: Problem) -> tuple[dict[str, Any], list[str]]:
-    """The models that suit the problem, and a note on each that had to be left out."""
+def unfit_models(problem: Problem) -> dict[str, str]:
+    """The models that are left out unless asked for, and why."""
     unfit = {}
     if _WEIGHT in problem.structure:
         unfit["knn"] = "it takes no weights"
@@ -205,38 +163,4 @@ def default_models(problem: Problem) -> tuple[dict[str, Any], list[str]]:
         unfit["knn"] = f"it is slow beyond {_MOST_ROWS_FOR_NEIGHBOURS:,} rows"
     if not problem.classifies and _is_wide(problem):
         unfit["linear"] = "least squares needs far more rows than features"
-    models = {
-        name: model
-        for name, model in _NAMED.items()
-        if model.task in (None, problem.task) and name not in unfit
-    }
-    return models, [f"Left out the model {name}: {why}." for name, why in unfit.items()]
-
-
-def build(models: dict[str, Any], problem: Problem) -> dict[str, Any]:
-    """Each model behind the steps that the data needs."""
-    problem.features.require_some()
-    for name, model in models.items():
-        if _task_of(model) not in (None, problem.task):
-            fitting = [name for name, named in _NAMED.items() if named.task in (None, problem.task)]
-            raise OutfoldError(
-                f"{name} is a model for {_task_of(model)}, but the task is {problem.task}. "
-                f"Choose from: {', '.join(fitting)}."
-            )
-    return {name: _built(model, problem) for name, model in models.items()}
-
-
-def _built(model: Any, problem: Problem) -> Any:
-    if isinstance(model, _Named):
-        return model.build(problem)
-    if any(type(part).__name__ == "ColumnTransformer" for part in parts_of(model)):
-        return _behind([("table", AsTable(problem.features.names, problem.features.labels))], model)
-    return _behind(_preparing(problem), model)
-
-
-def one_model(models: dict[str, Any], problem: Problem) -> tuple[str, Any]:
-    """The model of a command that takes one: by default the penalised linear one."""
-    if len(models) > 1:
-        raise OutfoldError(f"This command takes one model, not {listing(list(models))}.")
-    default = look_up(["logistic" if problem.classifies else "ridge"])
-    return next(iter(build(models or default, problem).items()))
+    return unfit

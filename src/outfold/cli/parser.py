@@ -211,8 +211,8 @@ def _run_options(parser: Any, has_report: bool = True) -> None:
     add("--jobs", type=int, metavar="N", help="workers (default: all cores)")
     add("--scheduler", metavar="ADDRESS", help="run the fits on this Dask scheduler")
     add("--timeout", type=float, metavar="SECONDS", help="stop if one fit takes longer")
-    add("--store", metavar="DIR", help="keep finished fits here (default: your cache folder)")
-    add("--no-store", action="store_true", help="keep no fits, and resume nothing")
+    add("--store", metavar="DIR", help="keep all fits here (default: a checkpoint until done)")
+    add("--no-store", action="store_true", help="write no checkpoint, and resume nothing")
 
 
 def _file_options(parser: Any) -> None:

@@ -1,61 +1,43 @@
-"""What the commands that fit models share: the problem, the models, the workers and the report."""
+"""What the commands that fit models share: the problem, the workers, checkpoints, the report."""
 
+import os
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
-from outfold.cli import models
+from outfold.cli import choice
 from outfold.cli.files import Table
 from outfold.cli.leaks import with_leaks
 from outfold.cli.output import Output
 from outfold.cli.problem import Problem, open_table, pose
 from outfold.core.errors import OutfoldError
 from outfold.report import check_folder, write_bundle
+from outfold.run.store import checkpoint
 
 _CONNECT_SECONDS = 10
+# These change no fit, so a run that is repeated with others resumes all the same.
+_INCIDENTAL = ("jobs", "scheduler", "timeout", "out", "json")
 
 
 @dataclass(frozen=True, eq=False)
 class Session:
-    """``named`` holds the models that the user named, and ``metrics`` has the leading one first."""
+    """``named`` holds the models that the user named. ``keywords`` suit any verb."""
 
     options: Namespace
     problem: Problem
     named: dict[str, Any]
-    metrics: list[str]
+    keywords: dict[str, Any]
 
-    @classmethod
-    def open(cls, options: Namespace, table: Table | None = None) -> "Session":
-        """Everything that can be refused is refused here, before any fit."""
-        if options.out is not None:
-            check_folder(options.out)
-        named = models.look_up(options.model)
-        metrics = [name.strip() for names in options.metric for name in names.split(",")]
-        problem = pose(table or open_table(options), options, models.implied_task(named, metrics))
-        # The Brier score is proper like log loss, and one confident error does not swamp it.
-        return cls(options, problem, named, metrics or ["brier" if problem.classifies else "mse"])
+    def call(self, verb: Any, model: Any, **more: Any) -> Any:
+        problem = self.problem
+        return verb(model, problem.X, problem.y, **problem.structure, **self.keywords, **more)
 
-    @contextmanager
-    def arguments(self) -> Iterator[dict[str, Any]]:
-        """The keywords of a verb, with a Dask client that stays open meanwhile."""
-        options = self.options
-        with ExitStack() as stack:
-            yield {
-                **self.problem.structure,
-                "metric": self.metrics,
-                "seed": options.seed,
-                "n_jobs": options.jobs,
-                "timeout": options.timeout,
-                "store": _store(options),
-                "client": options.scheduler and stack.enter_context(_connect(options.scheduler)),
-            }
-
-    def audited(self, result: Any, name: str) -> Any:
-        """One model's result under its name here, with the audit's findings."""
+    def audited(self, result: Any, **changes: Any) -> Any:
+        """The result with the audit's findings among its own."""
         findings = with_leaks(result.findings, self.problem, self.options.seed)
-        return replace(result, name=name, findings=findings)
+        return replace(result, findings=findings, **changes)
 
     def conclude(self, result: Any, output: Output, notes: Sequence[str] = ()) -> Output:
         """The output with what is known of the problem, and written to ``--out``."""
@@ -77,13 +59,43 @@ class Session:
         return replace(output, written=written)
 
 
-def _store(options: Namespace) -> Any:
+@contextmanager
+def open_session(options: Namespace, table: Table | None = None) -> Iterator[Session]:
+    """Refuse what can be refused before any fit. The checkpoint lasts until the block succeeds."""
+    if options.out is not None:
+        check_folder(options.out)
+    named = choice.look_up(options.model)
+    metrics = [name.strip().lower() for names in options.metric for name in names.split(",")]
+    problem = pose(table or open_table(options), options, choice.implied_task(named, metrics))
+    with _store(options) as store, _client(options.scheduler) as client:
+        keywords = {
+            # The Brier score is proper like log loss, and one confident error does not swamp it.
+            "metric": metrics or ["brier" if problem.classifies else "mse"],
+            "seed": options.seed,
+            "n_jobs": options.jobs,
+            "timeout": options.timeout,
+            "store": store,
+            "client": client,
+        }
+        try:
+            yield Session(options, problem, named, keywords)
+        except KeyboardInterrupt:
+            is_kept = store is not None and os.path.isdir(store)
+            raise KeyboardInterrupt("Run the same command again to resume." * is_kept) from None
+
+
+def _store(options: Namespace) -> AbstractContextManager[Any]:
     if options.no_store and options.store:
         raise OutfoldError("--store and --no-store contradict each other. Pass one of them.")
-    return None if options.no_store else options.store
+    if options.no_store or options.store:
+        return nullcontext(options.store)
+    essential = {name: value for name, value in vars(options).items() if name not in _INCIDENTAL}
+    return checkpoint(repr(sorted(essential.items())))
 
 
-def _connect(address: str) -> Any:
+def _client(address: str | None) -> AbstractContextManager[Any]:
+    if address is None:
+        return nullcontext()
     try:
         from distributed import Client
     except ImportError:

@@ -8,11 +8,11 @@ from typing import Any
 
 from outfold.api.compare import BASELINE, Comparison, compare
 from outfold.api.evaluate import Evaluation
-from outfold.cli import models
+from outfold.cli.choice import build, default_models
 from outfold.cli.designs import choose_plan, design_notes
-from outfold.cli.leaks import with_leaks
 from outfold.cli.output import Output, estimate_payload
-from outfold.cli.session import Session
+from outfold.cli.problem import Problem
+from outfold.cli.session import Session, open_session
 from outfold.core.errors import OutfoldError
 from outfold.core.estimate import number
 from outfold.core.result import Summary
@@ -22,26 +22,30 @@ _BESIDE = {"regression": ("rmse", "r2"), "classification": ("accuracy", "auc")}
 
 def run(options: Namespace) -> Output:
     plan = choose_plan(options)
-    session = Session.open(options)
-    problem = session.problem
-    named, notes = (session.named, []) if session.named else models.default_models(problem)
+    with open_session(options) as session:
+        models, notes = _models(session)
+        comparison = session.call(compare, models, cv=plan)
+        comparison = session.audited(comparison, evaluations=_dressed(comparison, session.problem))
+        ranked = comparison.columns()["model"]
+        estimates = {name: comparison.evaluations[name].estimates for name in ranked}
+        output = Output(_summary(comparison, estimates), _payload(comparison, estimates))
+        return session.conclude(
+            comparison, output, notes + design_notes(options, comparison.design)
+        )
+
+
+def _models(session: Session) -> tuple[dict[str, Any], list[str]]:
+    named, notes = (session.named, []) if session.named else default_models(session.problem)
     if len(named) > 1:  # Then ``compare`` adds the baseline that suits the metric.
         named = {name: model for name, model in named.items() if name != BASELINE}
-    built = models.build(named, problem)
-    with session.arguments() as arguments:
-        comparison = compare(built, problem.X, problem.y, cv=plan, **arguments)
-    numbers = problem.rows + 1  # As in the file, where some rows may have had no target.
+    return build(named, session.problem), notes
+
+
+def _dressed(comparison: Comparison, problem: Problem) -> dict[str, Evaluation]:
+    """The evaluations with rows numbered as in the file, where some may have had no target."""
+    numbers = problem.rows + 1
     evaluations = {n: replace(e, row_labels=numbers) for n, e in comparison.evaluations.items()}
-    comparison = replace(
-        comparison,
-        evaluations=_with_more_metrics(evaluations, _BESIDE[problem.task]),
-        findings=with_leaks(comparison.findings, problem, options.seed),
-    )
-    ranked = comparison.columns()["model"]
-    estimates = {name: comparison.evaluations[name].estimates for name in ranked}
-    output = Output(_summary(comparison, estimates), _payload(comparison, estimates))
-    notes += design_notes(options, comparison.design)
-    return session.conclude(comparison, output, notes)
+    return _with_more_metrics(evaluations, _BESIDE[problem.task])
 
 
 def _with_more_metrics(

@@ -6,16 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from outfold.api.evaluate import evaluate
+from outfold.api.evaluate import Evaluation, evaluate
 from outfold.api.ledger import Ledger
 from outfold.api.split import Part, SealedTest
 from outfold.checks.copies import find_copies
-from outfold.cli.leaks import find_leaks
-from outfold.cli.models import one_model
-from outfold.cli.output import Output, estimate_payload, serious_first
+from outfold.cli.choice import one_model
+from outfold.cli.output import Output, estimate_payload
 from outfold.cli.problem import Problem
 from outfold.cli.sealed import LEDGER, Sealed
-from outfold.cli.session import Session
+from outfold.cli.session import Session, open_session
 from outfold.core.arrays import Array, encode
 from outfold.core.errors import OutfoldError
 from outfold.core.estimate import Estimate, number
@@ -29,32 +28,21 @@ def run(options: Namespace) -> Output:
         raise OutfoldError("Name the one model to score with --model. Choose it with 'compare'.")
     folder = Path(options.folder).expanduser()
     sealed = Sealed.read(folder)
-    session = Session.open(_with_sealed_options(options, sealed), sealed.table)
-    if len(session.metrics) > 1:
-        raise OutfoldError("The test set gives one number. Pass one --metric.")
-    problem, is_test = session.problem, sealed.is_test[session.problem.rows]
-    test, train = _test_part(problem, is_test, folder), problem.subset(~is_test)
-    # The model is readied for the gaps of all rows, and takes its grid from the training rows.
-    name, model = one_model(session.named, replace(train, features=problem.features))
-    with replace(session, problem=train).arguments() as arguments:
-        inside = evaluate(model, train.X, train.y, **arguments)
-        fitted = inside.model
-    findings = find_leaks(train, options.seed)
-    score = test.score(fitted, session.metrics[0], again=options.again)
-    is_first = "no longer" not in score.target
-    findings += [] if is_first else [Finding("test-reused", score.note, serious=True)]
-    summary = _summary(name, inside.metric, score, inside.interval(), len(test))
-    payload = {
-        "model": name,
-        "metric": inside.metric,
-        **estimate_payload(score),
-        "is_test_estimate": is_first,
-        "train_rows": len(train.y),
-        "test_rows": len(test),
-        "cross_validation": estimate_payload(inside.interval()),
-    }
-    output = Output(replace(summary, findings=serious_first(findings)), payload)
-    return session.conclude(inside, output)
+    with open_session(_with_sealed_options(options, sealed), sealed.table) as session:
+        if len(session.keywords["metric"]) > 1:
+            raise OutfoldError("The test set gives one number. Pass one --metric.")
+        is_test = sealed.is_test[session.problem.rows]
+        test = _test_part(session.problem, is_test, folder)
+        inside = _cross_validated(session, session.problem.subset(~is_test))
+        score = test.score(inside.model, session.keywords["metric"], again=options.again)
+        return session.conclude(inside, _output(inside, score, len(test)))
+
+
+def _cross_validated(session: Session, train: Problem) -> Evaluation:
+    """The model is readied for the gaps of all rows, and takes all else from the training rows."""
+    name, model = one_model(session.named, replace(train, features=session.problem.features))
+    session = replace(session, problem=train)
+    return session.audited(session.call(evaluate, model), name=name)
 
 
 def _with_sealed_options(options: Namespace, sealed: Sealed) -> Namespace:
@@ -76,13 +64,25 @@ def _test_part(problem: Problem, is_test: Array, folder: Path) -> SealedTest:
     return SealedTest(part, fingerprint(test.rows), len(problem.y) - len(test.y), ledger)
 
 
-def _summary(name: str, metric: str, score: Estimate, inside: Estimate, rows: int) -> Summary:
-    return Summary(
-        f"{name}, on {rows:,} sealed rows",
-        ("scored on", metric, "95% interval"),
+def _output(inside: Evaluation, score: Estimate, rows: int) -> Output:
+    is_first, expected = "no longer" not in score.target, inside.interval()
+    reuse = [] if is_first else [Finding("test-reused", score.note, serious=True)]
+    summary = Summary(
+        f"{inside.name}, on {rows:,} sealed rows",
+        ("scored on", inside.metric, "95% interval"),
         [
             ("the test set", number(score.value), score.span),
-            ("folds of the training set", number(inside.value), inside.span),
+            ("folds of the training set", number(expected.value), expected.span),
         ],
         [f"The first line is the {score.target}."],
+        [*reuse, *inside.findings],
     )
+    payload = {
+        "model": inside.name,
+        "metric": inside.metric,
+        **estimate_payload(score),
+        "is_test_estimate": is_first,
+        "test_rows": rows,
+        "cross_validation": estimate_payload(expected),
+    }
+    return Output(summary, payload)

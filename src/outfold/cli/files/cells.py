@@ -156,4 +156,4 @@ class Cells:
         keys = pa.table({"lower": pc.utf8_lower(kept), "text": kept})
         kept = keys.sort_by([("lower", "ascending"), ("text", "ascending")])["text"]
         codes = pc.index_in(texts, kept).fill_null(-1).to_numpy()
-        return pd.Categorical.from_codes(codes[self.codes], pd.Index(kept.to_pandas()))
+        return pd.Categorical.from_codes(codes[self.codes], pd.Index(kept.to_pandas().array))

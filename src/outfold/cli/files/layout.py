@@ -68,7 +68,10 @@ def _find_header(grid: Grid) -> tuple[int, int]:
     filled = [sum(map(bool, row)) for row in head]
     usual = float(np.median(filled[len(head) // 2 :]))
     numeric = _numeric_columns(head[max(len(head) // 3, 1) :])
-    header = next(i for i, row in enumerate(head) if filled[i] + (not row[0]) > 0.7 * usual)
+    # The column of row names may have an empty name, or no cell at all.
+    lacks_name = [not row[0] for row in head]
+    lacks_name[0] |= filled[0] > 1 and (grid.widths[1 : len(head)] == grid.widths[0] + 1).all()
+    header = next(i for i in range(len(head)) if filled[i] + lacks_name[i] > 0.7 * usual)
     start = header + 1
     for i in range(start, min(start + 10, len(head) - 1)):
         after_gap = grid.lines[i] > grid.lines[i - 1] + 1 and head[i] != head[header]
