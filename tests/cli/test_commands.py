@@ -54,7 +54,9 @@ def test_the_curve_ends_at_the_estimate_of_compare(outfold, panel):
     arguments = "panel.csv --target y --features x --group patient --model linear --json"
     points = outfold(f"curve {arguments} --sizes 0.5,1.0").json["points"]
     assert points[0]["size"] < points[1]["size"]
-    assert points[1]["estimate"] == pytest.approx(outfold(f"compare {arguments}").estimates["linear"])
+    assert points[1]["estimate"] == pytest.approx(
+        outfold(f"compare {arguments}").estimates["linear"]
+    )
 
 
 def test_the_bootstrap_starts_from_the_training_error(outfold, panel):

@@ -63,7 +63,9 @@ def test_weights_enter_the_fit_and_leave_neighbours_out(outfold, visits):
     visits.assign(w=1 - is_corrupt, score=visits["score"] + 8 * is_corrupt).to_csv("w.csv")
     ran = outfold("compare w.csv --target score --weight w --cv 2 --json")
     assert set(ran.estimates) == {"baseline", "linear", "ridge", "lasso", "forest", "boosting"}
-    assert ran.estimates["linear"] < 2
+    visits.assign(w=1 - is_corrupt).to_csv("sound.csv")
+    sound = outfold("compare sound.csv --target score --weight w --cv 2 --model linear --json")
+    assert ran.estimates["linear"] == pytest.approx(sound.estimates["linear"])
     assert "Left out the model knn: it takes no weights." in ran.json["assumptions"]
 
 

@@ -46,8 +46,10 @@ def _cross_validated(session: Session, train: Problem) -> Evaluation:
 
 
 def _with_sealed_options(options: Namespace, sealed: Sealed) -> Namespace:
-    """The options of ``seal`` hold, and those of ``final`` add to them."""
+    """The options of ``seal`` hold, and those of ``final`` add to them or name other features."""
     given = sealed.options
+    if options.features:
+        given = given | {"drop": []}
     added = {name: given[name] + getattr(options, name) for name in ("drop", "categorical")}
     features = options.features or given["features"]
     return Namespace(**{**vars(options), **given, **added, "features": features, "out": None})
