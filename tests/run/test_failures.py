@@ -127,7 +127,7 @@ def test_an_error_in_a_worker_brings_its_traceback():
 
     with pytest.raises(of.FitError, match="split 0: Awkward: 1 and 2") as caught:
         of.evaluate(Raises(), X, y, timeout=600, n_jobs=1)
-    assert "raise Awkward(1, 2)" in caught.value.__cause__.__notes__[0]
+    assert "in fit\n" in caught.value.__cause__.__notes__[0]
 
 
 def test_a_dead_worker_is_replaced(log):
