@@ -40,7 +40,7 @@ def assert_same(name, *args, **kwargs):
 
 @pytest.mark.parametrize("name", ours.__all__)
 def test_signatures_are_scikit_learns(name):
-    assert inspect.signature(getattr(ours, name)) == inspect.signature(getattr(theirs, name))
+    assert len({str(inspect.signature(getattr(one, name))) for one in (ours, theirs)}) == 1
 
 
 @pytest.mark.parametrize("scoring", [None, "neg_root_mean_squared_error", "explained_variance"])
@@ -54,12 +54,18 @@ def test_default_and_named_scorers_reach_the_shortcut(model, scoring, runs):
 @pytest.mark.parametrize("model", [LogisticRegression(tol=1e-10), SVC(), RidgeClassifier()])
 def test_the_positive_class_is_scikit_learns(model, labels):
     first = make_scorer(f1_score, pos_label=labels[0])
-    scoring = {"auc": "roc_auc", "first": first, "ap": "average_precision", "f1": "f1"}
-    with warnings.catch_warnings(action="ignore"):
-        mine, expected = both("cross_validate", model, Xc, labels[yc], scoring=scoring)
-    assert list(mine) == list(expected)
-    for name in scoring:
-        np.testing.assert_allclose(mine[f"test_{name}"], expected[f"test_{name}"])
+    for scoring in ("roc_auc", first, "average_precision", "f1"):
+        with warnings.catch_warnings(action="ignore"):
+            assert_same("cross_val_score", model, Xc, labels[yc], scoring=scoring, cv=2)
+
+
+def test_several_scores_of_several_targets():
+    scoring = ["r2", "neg_root_mean_squared_error", "neg_mean_absolute_error"]
+    targets, options = np.column_stack([y, 9 * X[:, 0] ** 2]), {"return_train_score": True}
+    mine, expected = both("cross_validate", Ridge(), X, targets, scoring=scoring, **options)
+    assert list(mine) == list(expected) and mine["fit_time"].min() > 0
+    for name in list(expected)[2:]:
+        np.testing.assert_allclose(mine[name], expected[name])
 
 
 def test_saturated_probabilities_do_not_stand_in_for_decisions():

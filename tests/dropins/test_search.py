@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from oracle import classification_data, regression_data
 from scipy.stats import loguniform
@@ -81,7 +81,7 @@ def searches(draw):
     return model, grid, options, data, np.arange(61) // 3 if is_grouped else None
 
 
-@settings(max_examples=70, derandomize=True, deadline=None, database=None)
+@settings(max_examples=70, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
 @given(searches())
 def test_any_search_agrees_with_scikit_learn(case):
     model, grid, options, data, groups = case

@@ -10,6 +10,7 @@ from outfold.core.arrays import Array
 from outfold.core.outputs import Need
 from outfold.core.schedule import Schedule
 from outfold.metrics.classification import SCORES
+from outfold.run.jobs import Job
 from outfold.run.sinks import OutputSink
 from outfold.sklearn import running
 from outfold.sklearn.calls import Call, replaces
@@ -40,7 +41,8 @@ def _predict(call: Call, folds: Schedule) -> Array:
         data = running.read_data(call.estimator, call.X, data.truth, None)
     learners = running.read_learners(call.estimator, [{}])
     sink = OutputSink(folds, data, need)
-    running.run(running.open_run(learners, data, folds, (), call.n_jobs), folds, need, sink)
+    search = running.open_run(learners, data, folds, (), call.n_jobs)
+    running.run(search, Job(search.roster, folds, need, sink))
     if not sink.filled.all():
         raise Unfit
     answers = sink.outputs.scores if need.scores else sink.outputs.predicted

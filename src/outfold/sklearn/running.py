@@ -16,12 +16,11 @@ from outfold.core.engine import Request
 from outfold.core.errors import OutfoldError
 from outfold.core.intake import read_dataset
 from outfold.core.learner import Learner, classifies, make_learners
-from outfold.core.outputs import Need
 from outfold.core.rounds import training_totals
 from outfold.core.schedule import Schedule
 from outfold.engines import choose_engines
 from outfold.plans import as_plan
-from outfold.run.jobs import Job, Sink
+from outfold.run.jobs import Job
 from outfold.run.runner import Runner
 from outfold.run.settings import Settings
 from outfold.sklearn.vetting import is_reproducible
@@ -59,7 +58,7 @@ def open_run(
     learners: list[Learner], data: Dataset, schedule: Schedule, metrics: Any, n_jobs: int | None
 ) -> Search:
     workers = joblib.effective_n_jobs(n_jobs)
-    settings = Settings(n_jobs=workers, progress=False, on_error="skip")
+    settings = Settings(n_jobs=workers, progress=False, on_error="skip", limit_threads=workers > 1)
     runner = Runner(data, choose_engines("auto"), settings)
     # The groups serve the interval. Estimators must not see them, for scikit-learn's do not.
     ungrouped = replace(data, structure=Structure(data.n, data.truth, data.structure.is_classes))
@@ -67,15 +66,15 @@ def open_run(
     return Search(Study(runner, as_plan(None), schedule, metrics), roster, metrics)
 
 
-def run(search: Search, schedule: Schedule, need: Need, sink: Sink) -> None:
+def run(search: Search, job: Job) -> None:
     """Run the candidates, and pass on the warnings that their fits gave."""
     runner, data = search.study.runner, search.study.data
-    if need.scores and _lacks_a_class(data, schedule):
+    if job.need.scores and _lacks_a_class(data, job.schedule):
         raise Unfit
-    if runner.settings.n_jobs != 1 and not _has_shortcut(search, schedule, need):
+    if runner.settings.n_jobs != 1 and not _has_shortcut(job):
         raise Unfit
-    runner.run([Job(search.roster, schedule, need, sink)])
-    for (category, text), count in search.roster.work.warnings.items():
+    runner.run([job])
+    for (category, text), count in job.roster.work.warnings.items():
         for _ in range(count):
             warnings.warn(text, category, stacklevel=1)
 
@@ -89,7 +88,7 @@ def _lacks_a_class(data: Dataset, schedule: Schedule) -> bool:
     )
 
 
-def _has_shortcut(search: Search, schedule: Schedule, need: Need) -> bool:
-    round, everyone = schedule.rounds[0], np.arange(len(search.roster.learners))
-    pieces = search.roster.dispatch.divide(Request(round, range(len(round)), everyone, need))
+def _has_shortcut(job: Job) -> bool:
+    round, everyone = job.schedule.rounds[0], np.arange(len(job.roster.learners))
+    pieces = job.roster.dispatch.divide(Request(round, range(len(round)), everyone, job.need))
     return any(binding.engine.name != "refit" for binding, _ in pieces)

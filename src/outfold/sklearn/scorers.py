@@ -13,13 +13,16 @@ from sklearn import metrics
 from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Scorer
 
 from outfold.api.searches import default_score
-from outfold.core.arrays import Array
+from outfold.core.arrays import Array, encode
 from outfold.core.data import Dataset
 from outfold.core.fitting import final_step
 from outfold.core.metric import Cells, Metric
 from outfold.core.outputs import Need, Outputs
+from outfold.core.schedule import Schedule
 from outfold.core.scores import ScoreTable
+from outfold.core.tables import is_table, table_kind
 from outfold.metrics import resolve_metrics
+from outfold.metrics.catalogue import CLASSIFICATION
 from outfold.metrics.classification import SCORES
 from outfold.sklearn.vetting import library_of
 
@@ -41,6 +44,7 @@ _LOGISTIC = (
 )
 # ...until it is this close to 0 or 1, where rounding makes ties.
 _SATURATED = 1e-6
+_NARROW = ("float16", "float32", "halffloat", "float")  # The last two are Arrow's names.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -86,23 +90,38 @@ def reads_outputs(scorer: Any, y: Any) -> bool:
     return is_builtin or isinstance(y, np.ndarray)
 
 
-def as_metric(scorer: Any, models: Sequence[Any], data: Dataset) -> Metric | None:
+def as_metric(scorer: Any, models: Sequence[Any], data: Dataset, folds: Schedule) -> Metric | None:
     """The metric that gives the scorer's numbers for all these models, if there is one."""
     if isinstance(scorer, _PassthroughScorer):
         names = {default_score(model) for model in models}
         usual = "r2" if data.classes is None else "accuracy"
         return resolve_metrics(usual, data)[0] if names == {usual} else None
-    methods = {_method_used(scorer, model) for model in models}
-    if len(methods) > 1 or None in methods:
+    method, *others = {_method_used(scorer, model) for model in models}
+    if method is None or others:
         return None
-    (method,) = methods
-    if (name := _OWN.get(scorer._score_func)) and not scorer._kwargs:
-        if method == ("predict_proba" if name == "log_loss" else "predict"):
-            metric = resolve_metrics(name, data)[0]
-            is_exact = name != "log_loss" or not is_single_precision(models, data)
-            return metric if is_exact and metric.sign == -scorer._sign else None
+    needs_all_digits = method == "predict_proba" and scorer._score_func not in _RANKINGS
+    if needs_all_digits and is_single_precision(models, data):
         return None
-    return _fold_score(scorer, method, data)
+    return _own_metric(scorer, method, data, folds) or _fold_score(scorer, method, data)
+
+
+def _own_metric(scorer: Any, method: str, data: Dataset, folds: Schedule) -> Metric | None:
+    name = _OWN.get(scorer._score_func)
+    if name is None or scorer._kwargs or (name in CLASSIFICATION) != (data.classes is not None):
+        return None
+    if method != ("predict_proba" if name == "log_loss" else "predict"):
+        return None
+    # scikit-learn takes a root per target, and fails on a fold that lacks a class.
+    if (name == "rmse" and data.truth.ndim > 1) or (name == "log_loss" and _has_gaps(data, folds)):
+        return None
+    metric = resolve_metrics(name, data)[0]
+    return metric if metric.sign == -scorer._sign else None
+
+
+def _has_gaps(data: Dataset, folds: Schedule) -> bool:
+    tested, classes = folds.tested, int(data.truth.max()) + 1
+    keys = data.truth[tested.rows] + classes * np.repeat(np.arange(len(tested)), tested.sizes)
+    return len(encode(keys)[0]) < classes * len(tested)
 
 
 def _method_used(scorer: Any, model: Any) -> str | None:
@@ -116,7 +135,7 @@ def _method_used(scorer: Any, model: Any) -> str | None:
     return None if method == "predict_log_proba" else method
 
 
-def _fold_score(scorer: Any, method: str | None, data: Dataset) -> Metric | None:
+def _fold_score(scorer: Any, method: str, data: Dataset) -> Metric | None:
     labels = [] if data.classes is None else data.classes.tolist()
     positive = scorer._get_pos_label()
     is_binary = len(labels) == 2
@@ -139,13 +158,12 @@ def _fold_score(scorer: Any, method: str | None, data: Dataset) -> Metric | None
 def is_single_precision(models: Sequence[Any], data: Dataset) -> bool:
     """Whether the models may answer in float32."""
     X = data.X
-    types = getattr(X, "dtypes", None) if hasattr(X, "dtypes") else None
-    if types is None:
-        types = X.schema.types if hasattr(X, "schema") else [getattr(X, "dtype", None)]
-    narrow = {"float", "float16", "float32", "halffloat"}
-    return any(str(kind).lower() in narrow for kind in {*types, data.y.dtype}) or any(
-        library_of(final_step(model)) == "xgboost" for model in models
-    )
+    if table_kind(X) == "pyarrow" and is_table(X):
+        types = X.schema.types
+    else:
+        types = X.dtypes if is_table(X) else [getattr(X, "dtype", None)]
+    is_narrow = any(str(kind).lower() in _NARROW for kind in {*types, data.y.dtype})
+    return is_narrow or any(library_of(final_step(model)) == "xgboost" for model in models)
 
 
 def signed_scores(table: ScoreTable) -> tuple[Array, Array]:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,14 @@ from sklearn.model_selection._validation import _fit_and_score, _warn_or_raise_a
 from sklearn.utils.parallel import Parallel, delayed
 
 from outfold.api.correction import Correction
+from outfold.api.search import Search
 from outfold.core.arrays import Array, RowSets
 from outfold.core.errors import OutfoldError
 from outfold.core.fitting import prechecked
 from outfold.core.outputs import Outputs
 from outfold.core.schedule import Schedule
 from outfold.core.scores import ScoreTable
-from outfold.run.jobs import Sink
+from outfold.run.jobs import Job, Sink
 from outfold.run.sinks import ScoreSink
 from outfold.sklearn import running
 from outfold.sklearn.folds import Folds
@@ -60,24 +61,24 @@ class Sheet:
             _warn_or_raise_about_fit_failures([*failed, *sound], error_score)
 
 
-@dataclass
-class _Stopwatch:
+@dataclass(frozen=True)
+class _Clerk:
     """Passes results on, and spreads the time that each batch took over its fits."""
 
     sheet: Sheet
     sinks: Sequence[Sink]
-    last: float = field(default_factory=time.perf_counter)
 
     def add(self, members: Array, splits: range, tested: RowSets, outputs: Outputs) -> None:
-        arrived, cells = time.perf_counter(), (members, slice(splits.start, splits.stop))
+        started, cells = time.perf_counter(), (members, slice(splits.start, splits.stop))
         with prechecked():
             for sink in self.sinks:
                 sink.add(members, splits, tested, outputs)
-        scored, count = time.perf_counter(), len(members) * len(splits)
-        self.sheet.fit_time[cells] = (arrived - self.last) / count
-        self.sheet.score_time[cells] = (scored - arrived) / count
+        self.sheet.score_time[cells] = (time.perf_counter() - started) / len(members) / len(splits)
         self.sheet.missing[cells] = False
-        self.last = scored
+
+    def time(self, members: Array, splits: range, seconds: float) -> None:
+        share = seconds / len(members) / len(splits)
+        self.sheet.fit_time[members, splits.start : splits.stop] = share
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -114,8 +115,8 @@ class Trial:
         sink = ScoreSink(len(self.candidates), schedule, search.study.data, search.metrics, True)
         correction = Correction(search) if self.lead else None
         listener = correction.listener() if correction and not self.with_training else None
-        sinks: list[Sink] = [sink, listener] if listener else [sink]
-        running.run(search, schedule, search.need, _Stopwatch(sheet, sinks))
+        clerk = _Clerk(sheet, [sink, listener] if listener else [sink])
+        running.run(search, Job(search.roster, schedule, search.need, clerk, timer=clerk.time))
         failed, step = sheet.missing.sum(), schedule.cells_per_split
         for index, name in enumerate(names):
             sums = ScoreTable(search.metrics[index], sink.sums[index], sink.weights[index])
@@ -128,7 +129,7 @@ class Trial:
             sheet.tables[name] = sink.table(index).subset(slice(None, None, step))
         sheet.correction = correction if sheet.missing.sum() == failed else None
 
-    def _open(self, scorers: Sequence[Any], folds: Schedule) -> Any:
+    def _open(self, scorers: Sequence[Any], folds: Schedule) -> Search:
         if not all(reads_outputs(scorer, self.y) for scorer in scorers):
             raise Unfit
         if self.with_training and folds.train_sizes.sum() > _MAX_TRAINING_ROWS:
@@ -137,7 +138,7 @@ class Trial:
         data = running.read_data(self.estimator, self.X, self.y, self.groups)
         models = [learner.estimator for learner in learners]
         try:
-            metrics = tuple(as_metric(scorer, models, data) for scorer in scorers)
+            metrics = tuple(as_metric(scorer, models, data, folds) for scorer in scorers)
         except OutfoldError as error:
             raise Unfit from error
         if None in metrics:
