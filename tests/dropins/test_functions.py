@@ -70,7 +70,7 @@ def test_several_scores_of_several_targets():
 
 def test_saturated_probabilities_do_not_stand_in_for_decisions():
     far = np.vstack([Xc[:100], Xc[100:] * 1000])
-    folds = [(np.arange(100), np.arange(100, 120))]
+    folds = [(np.arange(100), np.arange(100, 120))] * 2
     assert_same("cross_val_score", LogisticRegression(), far, yc, cv=folds, scoring="roc_auc")
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from lightgbm import LGBMClassifier
 from oracle import classification_data, regression_data
 from scipy.stats import loguniform
 from sklearn import model_selection as theirs
@@ -21,6 +22,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
+from xgboost import XGBClassifier
 
 import outfold as of
 from outfold import sklearn as ours
@@ -148,11 +150,30 @@ def test_a_fitted_search_pickles_without_its_data_and_clones():
     assert type(clone(search)) is ours.GridSearchCV and not hasattr(clone(search), "selection_")
 
 
-def test_the_selection_of_a_handed_over_search_needs_the_same_data():
+def test_the_selection_of_a_handed_over_search_is_of_the_data_as_they_were():
     X, y = regression_data()
-    search = ours.GridSearchCV(DecisionTreeRegressor(), {"max_depth": [1, 2]}).fit(X, y)
+    search = ours.GridSearchCV(Ridge(), ALPHAS, scoring="neg_mean_squared_error", verbose=1)
     with pytest.raises(of.OutfoldError, match="before pickling"):
-        _ = pickle.loads(pickle.dumps(search)).selection_
-    X[0, 0] += 1
+        _ = pickle.loads(pickle.dumps(search.fit(X, y))).selection_
+    X[:, 0] = 0
+    np.testing.assert_allclose(search.selection_.estimates, -search.cv_results_["mean_test_score"])
+    rows = X.tolist()
+    search.fit(rows, y)
+    rows[0][0] += 1
     with pytest.raises(of.OutfoldError, match="changed in place"):
         _ = search.selection_
+
+
+def test_boosters_keep_their_own_seed_and_their_own_refusals(runs):
+    X, labels = classification_data()
+    model, grid = LGBMClassifier(colsample_bytree=0.5, verbose=-1), {"n_estimators": [3, 9]}
+    mine, expected = (
+        module.GridSearchCV(model, grid, cv=3, scoring="neg_log_loss").fit(X, labels)
+        for module in (ours, theirs)
+    )
+    assert_same_results(mine, expected)
+    assert runs[0].fits == 3
+    with pytest.raises(ValueError, match="Invalid classes"):
+        ours.cross_val_score(XGBClassifier(n_estimators=2), X, labels + 1)
+    with pytest.raises(ValueError, match="validation dataset"):
+        ours.cross_val_score(XGBClassifier(early_stopping_rounds=2), X, labels)

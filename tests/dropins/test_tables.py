@@ -12,7 +12,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 import outfold as of
 from outfold import sklearn as drop_ins
@@ -53,7 +53,7 @@ def model(last=None):
     columns = make_column_transformer(
         (SimpleImputer(), ["size", "count"]),
         (OneHotEncoder(handle_unknown="ignore"), ["colour", "town"]),
-        (CountVectorizer(), "note"),
+        (make_pipeline(FunctionTransformer(np.asarray), CountVectorizer()), "note"),
     )
     return make_pipeline(columns, last or Ridge())
 

@@ -34,6 +34,9 @@ _COMMON = (
 class Call(SimpleNamespace):
     """The arguments of one call, by name."""
 
+    X: Any
+    y: Any
+
     def draw_folds(self) -> Folds:
         self.X, self.y = indexable(self.X, self.y)
         cv = check_cv(self.cv, self.y, classifier=is_classifier(self.estimator))
@@ -43,11 +46,11 @@ class Call(SimpleNamespace):
 def is_for_the_runner(estimator: Any, X: Any, y: Any, groups: Any, scoring: Any) -> bool:
     """A quick look, which draws no split and so leaves a call fit to be handed over whole."""
     return (
-        y is not None
+        is_reproducible(estimator)
+        and y is not None
         and (type(scoring) is _Scorer or not callable(scoring))
         and (groups is None or not get_config()["enable_metadata_routing"])
         and (isinstance(X, list) or hasattr(X, "nnz") or is_table(X) or _is_array(X))
-        and is_reproducible(estimator)
     )
 
 
@@ -58,22 +61,24 @@ def _is_array(X: Any) -> bool:
 def replaces(theirs: Any, *handled: str) -> Callable[[Callable[[Call], Any]], Callable[..., Any]]:
     """A call that sets any but the common and the ``handled`` arguments goes to ``theirs``."""
     signature = inspect.signature(theirs)
-    others = [p for p in signature.parameters.values() if p.name not in (*_COMMON, *handled)]
+    defaults = {name: parameter.default for name, parameter in signature.parameters.items()}
+    others = [name for name in defaults if name not in (*_COMMON, *handled)]
+
+    def is_ours(given: dict[str, Any]) -> bool:
+        facts = map(given.get, ("estimator", "X", "y", "groups", "scoring"))
+        is_usual = (given[name] is defaults[name] or given[name] == {} for name in others)
+        return is_for_the_runner(*facts) and all(is_usual)
 
     def decorate(ours: Callable[[Call], Any]) -> Callable[..., Any]:
         @wraps(theirs)
         def drop_in(*args: Any, **kwargs: Any) -> Any:
-            bound = signature.bind(*args, **kwargs)
-            bound.apply_defaults()
-            given = bound.arguments
+            given = {**defaults, **dict(zip(defaults, args, strict=False)), **kwargs}
             refuse_ignored_groups(given["cv"], given["groups"])
-            is_usual = all(given[p.name] is p.default or given[p.name] == {} for p in others)
-            facts = map(given.get, ("estimator", "X", "y", "groups", "scoring"))
-            if not (is_usual and is_for_the_runner(*facts)):
+            if not is_ours(given):
                 return theirs(*args, **kwargs)
-            validate_parameter_constraints(
-                theirs._skl_parameter_constraints, given, theirs.__name__
-            )
+            signature.bind(*args, **kwargs)
+            constraints = theirs._skl_parameter_constraints
+            validate_parameter_constraints(constraints, given, theirs.__name__)
             return ours(Call(**given))
 
         drop_in.__module__, drop_in.__doc__ = ours.__module__, ours.__doc__

@@ -14,16 +14,18 @@ from outfold.core import tables
 from outfold.core.data import Dataset, Structure
 from outfold.core.engine import Request
 from outfold.core.errors import OutfoldError
+from outfold.core.fitting import final_step
 from outfold.core.intake import read_dataset
 from outfold.core.learner import Learner, classifies, make_learners
 from outfold.core.rounds import training_totals
 from outfold.core.schedule import Schedule
+from outfold.core.stopping import needs_stopping_set
 from outfold.engines import choose_engines
 from outfold.plans import as_plan
 from outfold.run.jobs import Job
 from outfold.run.runner import Runner
 from outfold.run.settings import Settings
-from outfold.sklearn.vetting import is_reproducible
+from outfold.sklearn.vetting import is_reproducible, library_of
 
 
 class Unfit(Exception):
@@ -71,12 +73,26 @@ def run(search: Search, job: Job) -> None:
     runner, data = search.study.runner, search.study.data
     if job.need.scores and _lacks_a_class(data, job.schedule):
         raise Unfit
+    if any(_would_be_helped(learner.estimator, job) for learner in job.roster.learners):
+        raise Unfit
     if runner.settings.n_jobs != 1 and not _has_shortcut(job):
         raise Unfit
     runner.run([job])
     for (category, text), count in job.roster.work.warnings.items():
         for _ in range(count):
             warnings.warn(text, category, stacklevel=1)
+
+
+def _would_be_helped(estimator: Any, job: Job) -> bool:
+    """Whether the runner would find a booster the stopping set or the labels that it lacks."""
+    model, data = final_step(estimator), job.roster.dispatch.data
+    if library_of(model) == "sklearn":
+        return False
+    if library_of(model) == "xgboost" and data.classes is not None:
+        is_numbered = data.classes.tolist() == list(range(len(data.classes)))
+        if not is_numbered or _lacks_a_class(data, job.schedule):
+            return True
+    return needs_stopping_set(model, data, data.n)
 
 
 def _lacks_a_class(data: Dataset, schedule: Schedule) -> bool:

@@ -33,11 +33,11 @@ class _Search(BaseSearchCV):
         is_usual = is_usual and not self.verbose and params.keys() <= {"groups"}
         if is_usual and is_for_the_runner(self.estimator, X, y, groups, self.scoring):
             self._validate_params()
-            self._fit(*indexable(X, y), groups)
+            X, y = indexable(X, y)
+            self._fit(X, y, groups)
         else:
             super().fit(X, y, **params)
-            cv = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
-            self._selection = by_rerun(self, cv, X, y, params)
+            self._selection = by_rerun(self, self.cv, X, y, params)
         return self
 
     @property

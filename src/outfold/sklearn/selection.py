@@ -1,17 +1,22 @@
 """Outfold's ``Selection`` for a fitted drop-in search."""
 
 from dataclasses import replace
-from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
+from sklearn.model_selection import check_cv
 
 from outfold.api.deferred import Deferred
 from outfold.api.searches import as_grid, leading_scorer, swapped_in
 from outfold.api.select import Selection, select, selection_of
 from outfold.core import tables
 from outfold.core.errors import OutfoldError
+from outfold.core.intake import COPIED_VALUES
 from outfold.sklearn.trial import Sheet
+
+_NEEDED = ("estimator", "scoring", "refit", "n_jobs", "cv_results_", "best_index_")
 
 
 def from_sheet(sheet: Sheet, search: Any) -> Deferred:
@@ -25,26 +30,46 @@ def from_sheet(sheet: Sheet, search: Any) -> Deferred:
 
 def by_rerun(search: Any, cv: Any, X: Any, y: Any, params: dict[str, Any]) -> Deferred:
     """The selection of a search that scikit-learn scored, which kept no predictions."""
-    grid = as_grid(search.cv_results_["params"])
-    metric = leading_scorer(search, swapped_in(search.estimator, grid))
-    given = {name: value for name, value in params.items() if value is not None}
-    rerun = partial(select, search.estimator, grid, cv=cv, metric=metric, on_error="skip")
-    winner, before = getattr(search, "best_index_", None), _digests(X, y, *given.values())
+    then = SimpleNamespace(**{name: getattr(search, name, None) for name in _NEEDED})
+    given = {"X": X, "y": y, **params}
+    held = {name: _Held(value) for name, value in given.items() if value is not None}
 
     def make() -> Selection:
-        if others := sorted(given.keys() - {"groups", "sample_weight"}):
+        if others := sorted(held.keys() - {"X", "y", "groups", "sample_weight"}):
             raise OutfoldError(f"It cannot pass on the fit parameter {others[0]!r}.")
-        if before is None or before != _digests(X, y, *given.values()):
-            raise OutfoldError("The data may have been changed in place since fit. Fit again.")
-        rows = {name: tables.to_array(value) for name, value in given.items()}
-        return _with_winner(rerun(X, y if y is None else tables.to_array(y), **rows), winner)
+        rows = {name: tables.to_array(one.get()) for name, one in held.items() if name != "X"}
+        grid, target = as_grid(then.cv_results_["params"]), rows.pop("y", None)
+        options: dict[str, Any] = {
+            "cv": check_cv(cv, target, classifier=is_classifier(then.estimator)),
+            "metric": leading_scorer(then, swapped_in(then.estimator, grid)),
+            "n_jobs": then.n_jobs,
+            "on_error": "skip",
+            **rows,
+        }
+        selection = select(then.estimator, grid, held["X"].get(), target, **options)
+        return _with_winner(selection, then.best_index_)
 
     return Deferred(make, is_dear=True)
 
 
-def _digests(*values: Any) -> list[str] | None:
+class _Held:
+    """A value as it was at ``fit``: a copy of a small array, else the value and its digest."""
+
+    def __init__(self, value: Any) -> None:
+        is_array = isinstance(value, np.ndarray) or tables.is_pandas(value)
+        self.is_copy = is_array and value.size <= COPIED_VALUES
+        self.value = value.copy() if self.is_copy else value
+        self.digest = None if self.is_copy else _digest(value)
+
+    def get(self) -> Any:
+        if not self.is_copy and (self.digest is None or self.digest != _digest(self.value)):
+            raise OutfoldError("The data may have been changed in place since fit. Fit again.")
+        return self.value
+
+
+def _digest(value: Any) -> str | None:
     try:
-        return [tables.fingerprint(value) for value in values]
+        return tables.fingerprint(value)
     except Exception:  # scikit-learn takes objects of any kind, and some cannot be read as bytes.
         return None
 

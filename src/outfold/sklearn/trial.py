@@ -100,7 +100,8 @@ class Trial:
 
     def run(self) -> Sheet:
         sheet = Sheet(list(named_scorers(self.scorer)), len(self.candidates), len(self.folds))
-        if isinstance(self.folds, Schedule):
+        # A single fit shares nothing, and would not repay setting the runner up.
+        if isinstance(self.folds, Schedule) and sheet.missing.size > 1:
             with suppress(Unfit):
                 self._by_the_runner(sheet, self.folds)
         if sheet.missing.any():
@@ -147,7 +148,7 @@ class Trial:
 
     def _by_scikit_learn(self, sheet: Sheet) -> None:
         """Failures come here too, so that errors, warnings and ``error_score`` are its own."""
-        wanted = sheet.missing.any(axis=0)
+        wanted = np.count_nonzero(sheet.missing, axis=0)
         pairs = {split: pair for split, pair in enumerate(self.folds) if wanted[split]}
         cells = np.argwhere(sheet.missing).tolist()
         calls = (

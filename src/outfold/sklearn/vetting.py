@@ -9,7 +9,6 @@ from outfold.core.learner import classifies, parts_of
 
 # Other classes may draw from a global generator, keep state between fits or read the index of y.
 _LIBRARIES = ("sklearn", "lightgbm", "xgboost")
-_EARLY_STOPPING = ("early_stopping_round", "early_stopping_rounds")
 
 # When a class with ``random_state=None`` gives the same fit whatever the global generator holds.
 _REPEATABLE: dict[str, Callable[[Any], bool]] = {
@@ -26,13 +25,10 @@ _REPEATABLE: dict[str, Callable[[Any], bool]] = {
 
 def is_reproducible(estimator: Any) -> bool:
     """Whether every fit depends on its rows alone, so that fits may be shared and reordered."""
-    return (
-        not isinstance(estimator, type)
-        and all(map(_is_sound, parts := list(parts_of(estimator))))
-        and bool(parts)
-        and classifies(estimator) is not None
-        and not get_config()["array_api_dispatch"]
-    )
+    if library_of(estimator) not in _LIBRARIES or get_config()["array_api_dispatch"]:
+        return False
+    is_estimator = hasattr(estimator, "get_params") and all(map(_is_sound, parts_of(estimator)))
+    return is_estimator and classifies(estimator) is not None
 
 
 def library_of(part: Any) -> str:
@@ -43,9 +39,7 @@ def _is_sound(part: Any) -> bool:
     if library_of(part) not in _LIBRARIES or hasattr(part, "_skl_callbacks"):
         return False
     if library_of(part) != "sklearn":
-        # The boosters have a fixed seed of their own. Outfold would find them a stopping set.
-        params = part.get_params(deep=False)
-        return not any(params.get(name) for name in (*_EARLY_STOPPING, "callbacks"))
+        return True  # The boosters have a fixed seed of their own.
     if getattr(part, "random_state", 0) is None:
         repeats = _REPEATABLE.get(type(part).__name__)
         return repeats is not None and repeats(part)
