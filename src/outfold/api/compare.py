@@ -9,6 +9,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from outfold.api.coupling import with_coupling
 from outfold.api.evaluate import Evaluation, estimate_columns, evaluate_all
 from outfold.api.recipe import make_recipe
 from outfold.api.study import Study, open_study
@@ -19,8 +20,8 @@ from outfold.core.findings import Finding
 from outfold.core.learner import name_of
 from outfold.core.result import Result, Summary
 from outfold.run.settings import RunOptions
-from outfold.stats.default import default_difference
 from outfold.stats.multiple import confidence_set_p_values, holm
+from outfold.stats.paired import difference
 from outfold.stats.rules import pick
 
 __all__ = ["Comparison", "compare"]
@@ -59,15 +60,28 @@ class Comparison(Result):
         """The models that cannot be told from the best, best first: a 95% Model Confidence Set."""
         errors, p_values = self._square("se", 0.0), self._square("p_value", 1.0)
         kept = confidence_set_p_values(self._losses, errors, p_values) > _ALPHA
-        kept |= p_values[self._names.index(self.best)] > _ALPHA
+        # No model leaves the set while its printed p-value says that it may tie with the best.
+        for name, gap in self.differences.items():
+            kept[self._names.index(name)] |= (gap.p_value or 0) > _ALPHA
         if BASELINE in self.evaluations:
             kept[self._names.index(BASELINE)] = not self._skilled
         return tuple(name for name in self._ranked if kept[self._names.index(name)])
 
-    def difference(self, a: str, b: str, method: str = "auto", *, level: float = 0.95) -> Estimate:
-        """``a`` minus ``b`` in the metric's units, with a two-sided p-value for this one pair."""
-        first, second = (self._evaluation(name).table for name in (a, b))
-        return default_difference(first, second, level)
+    def difference(
+        self,
+        a: str,
+        b: str,
+        method: str = "auto",
+        *,
+        level: float = 0.95,
+        rope: float | None = None,
+    ) -> Estimate:
+        """``a`` minus ``b`` in the metric's units, with a two-sided p-value for this one pair.
+
+        For ``method="bayesian"``, ``rope`` is the largest difference that does not matter.
+        """
+        first, second = (with_coupling(e.table, e.recipe) for e in map(self._evaluation, (a, b)))
+        return difference(first, second, method, level, rope)
 
     @property
     def differences(self) -> dict[str, Estimate]:
@@ -174,11 +188,11 @@ class Comparison(Result):
         )
 
 
-def _against_best(difference: Estimate | None) -> tuple[str, str, str]:
-    if difference is None:
+def _against_best(gap: Estimate | None) -> tuple[str, str, str]:
+    if gap is None:
         return "", "", ""
-    p_value = difference.p_value or 0.0
-    return number(difference.value), difference.span, f"{p_value:.3f}".replace("0.000", "<0.001")
+    p_value = gap.p_value or 0.0
+    return number(gap.value), gap.span, f"{p_value:.3f}".replace("0.000", "<0.001")
 
 
 def _by_model(notes: Mapping[str, Sequence[str]]) -> list[str]:

@@ -9,6 +9,9 @@ from outfold.stats.spread import NoInterval, Spread
 
 Ends = tuple[float, float]
 
+# How far the end on the side of a long tail moves out, as set by benchmarks/coverage.
+_STRETCH_PER_TAIL, _MOST_STRETCH = 0.28, 1.5
+
 
 def wilson(rate: float, pull: float) -> Ends:
     """Wilson's interval, where ``pull`` is the squared quantile over the number of trials."""
@@ -33,7 +36,7 @@ def is_rate(table: LossTable) -> bool:
 
 
 def shaped(table: LossTable, spread: Spread, level: float) -> Ends:
-    """Ends for the working value. The metric's declared range picks the shape, never the data."""
+    """Ends for the working value. The metric's declared range picks the scale."""
     value, metric, quantile = working_value(table), table.metric, spread.quantile(level)
     if is_rate(table) and not 1e-12 < value < 1 - 1e-12 and spread.trials > 0:
         return wilson(round(value), quantile**2 / spread.trials)
@@ -41,17 +44,23 @@ def shaped(table: LossTable, spread: Spread, level: float) -> Ends:
         raise NoInterval("the score does not vary among the tested rows, so its spread is unknown")
     if is_rate(table):
         return wilson(value, quantile**2 * spread.variance / (value * (1 - value)))
+    half = quantile * spread.se
     if metric.shape == "positive" and value > 0:
-        return _by_ratio(value, quantile * spread.se)
+        return _by_ratio(value, half, spread.tail)
     if value < (top := metric.bounds[1]) < np.inf:
-        near, far = _by_ratio(top - value, quantile * spread.se)
+        near, far = _by_ratio(top - value, half, -spread.tail)
         return top - far, top - near
-    return symmetric(value, spread, level)
+    # No logarithm takes up part of the skew here.
+    return value - half * _stretch(-2 * spread.tail), value + half * _stretch(2 * spread.tail)
 
 
-def _by_ratio(value: float, half: float) -> Ends:
-    factor = float(np.exp(min(half / value, 300)))
-    return value / factor, value * factor
+def _stretch(tail: float) -> float:
+    return 1 + float(np.clip(_STRETCH_PER_TAIL * tail, 0, _MOST_STRETCH))
+
+
+def _by_ratio(value: float, half: float, tail: float) -> Ends:
+    low, high = value * np.exp(np.minimum(np.array([-1, _stretch(tail)]) * half / value, 100))
+    return low, high
 
 
 def in_metric_units(table: LossTable, se: float, ends: Ends, method: str, level: float) -> Estimate:

@@ -19,12 +19,13 @@ class Spread:
     """A variance with its degrees of freedom.
 
     ``trials`` is the number of independent observations that the estimate is worth, which still
-    bounds a rate when all losses are equal.
+    bounds a rate when all losses are equal. ``tail`` is from ``tail_of``.
     """
 
     variance: float
     freedom: float
     trials: float = np.nan
+    tail: float = 0.0
 
     @property
     def se(self) -> float:
@@ -35,7 +36,11 @@ class Spread:
 
     def p_value(self, value: float) -> float:
         """Two-sided, against a true value of 0."""
-        return 1.0 if value == 0 else float(2 * stdtr(self.freedom, -abs(value) / self.se))
+        return (
+            float(2 * stdtr(self.freedom, -abs(value) / max(self.se, 1e-100 * abs(value))))
+            if value
+            else 1.0
+        )
 
     def inflated(self, factor: float) -> "Spread":
         return replace(self, variance=factor * self.variance, trials=self.trials / factor)
@@ -80,7 +85,19 @@ class Units:
     @property
     def spread(self) -> Spread:
         """The spread if the tested units had no part in each other's training."""
-        return Spread(self.single, max(self.count - 1, 1), self.count)
+        return Spread(self.single, max(self.count - 1, 1), self.count, tail_of(self.moves))
+
+
+def tail_of(moves: Array) -> float:
+    """The skewness of the moves times that of their sum, with its sign.
+
+    A sample that missed the rare large losses shows too small a mean and too small a spread. This
+    is large where that is likely: with few units, or with a long tail.
+    """
+    scaled = moves / (np.abs(moves).max() or 1.0)
+    squares = scaled * scaled
+    skew = float(squares @ scaled / (squares.sum() ** 1.5 or 1.0))
+    return skew * abs(skew) * np.count_nonzero(moves) ** 0.5
 
 
 def overlap(layout: Layout) -> float:
@@ -95,15 +112,3 @@ def distinct_tested(layout: Layout) -> float:
     """How many rows, each tested equally often, the schedule is worth."""
     visits = np.bincount(layout.tested.rows).astype(float)
     return float(visits.sum() ** 2 / (visits @ visits))
-
-
-def split_spread(scores: Array, weights: Array, layout: Layout) -> Spread:
-    """Nadeau and Bengio's correction, with the number of splits held at one pass over the rows."""
-    scores, weights = scores[weights > 0], weights[weights > 0]
-    if len(scores) < 2:
-        raise NoInterval("the metric has a value in one split only. Use more splits")
-    passes = len(layout.tested.rows) / distinct_tested(layout)
-    splits = 1 / float(weights @ weights)
-    folds = max(splits / passes, 1.0)
-    variance = float(np.cov(scores - scores[0], aweights=weights))
-    return Spread(variance * (1 + overlap(layout)) / folds, max(folds - 1, min(splits - 1, 4), 1))

@@ -1,0 +1,97 @@
+"""The default paired test and its interval, for every design and metric."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from outfold.core.estimate import Estimate
+from outfold.core.losses import LossTable
+from outfold.stats.default import FEWEST_TRIALS, rarest_class, require_finite, spread_of_effects
+from outfold.stats.effects import Effects, effects_on_metric
+from outfold.stats.inflation import paired_inflation
+from outfold.stats.scored import spread_of_scores
+from outfold.stats.serial import is_temporal
+from outfold.stats.shapes import is_rate, symmetric, without_interval
+from outfold.stats.spread import NoInterval, Spread, distinct_tested
+
+
+def default_difference(a: LossTable, b: LossTable, level: float = 0.95) -> Estimate:
+    """``a`` minus ``b``, which share their splits, with a two-sided test."""
+    method = "serial" if is_temporal(a.layout) else "calibrated"
+    try:
+        require_finite([a, b])
+        first, second = effects_on_metric(a), effects_on_metric(b)
+        if first is None or second is None:
+            return difference_of(a, b, _with_doubt(spread_of_scores([a, b]), a), method, level)
+        spread = _with_doubt(_paired_spread(a, b, first.minus(second)), a)
+        estimate = difference_of(a, b, spread, method, level)
+        sizes = [_distance_from_perfect(table) for table in (a, b)]
+        if estimate.value and estimate.has_interval and 0 < min(sizes) < max(sizes):
+            relative = first.scaled(1 / sizes[0]).minus(second.scaled(1 / sizes[1]))
+            log_mean = (sizes[0] - sizes[1]) / np.log(sizes[0] / sizes[1])
+            return _tested_as_ratio(estimate, _paired_spread(a, b, relative.scaled(log_mean)))
+        return estimate
+    except NoInterval as why:
+        return no_difference(a, b, why, method, level)
+
+
+def _paired_spread(a: LossTable, b: LossTable, effects: Effects) -> Spread:
+    spread, factor = spread_of_effects(effects, a.layout), paired_inflation(a, b)
+    return spread.inflated(min(factor, max(spread.trials / FEWEST_TRIALS, 3)))
+
+
+def _with_doubt(spread: Spread, table: LossTable) -> Spread:
+    """Two classifiers may agree on every tested row and still differ, so imagine that they
+    disagreed once each way."""
+    layout = table.layout
+    if table.metric.shape == "binary":
+        return replace(spread, variance=spread.variance + 2 / distinct_tested(layout) ** 2)
+    if layout.classes is not None and table.metric.aggregation != "row" and spread.se < 1e-12:
+        return replace(spread, variance=1 / rarest_class(layout) ** 2)
+    return spread
+
+
+def _distance_from_perfect(table: LossTable) -> float:
+    """For a metric whose spread grows with that distance; else 0."""
+    metric = table.metric
+    if is_rate(table):
+        return 0.0
+    if metric.shape == "positive":
+        return table.estimate
+    return metric.bounds[1] - table.estimate if metric.bounds[1] < np.inf else 0.0
+
+
+def _tested_as_ratio(estimate: Estimate, if_equal: Spread) -> Estimate:
+    """Test with the spread that the difference would have if the models were equally good.
+
+    That is a test of their log ratio. Without it, a very bad model would hide behind its own
+    noise. For the ends, the spread changes with the true difference at the same rate.
+    """
+    size, quantile = abs(estimate.value), if_equal.quantile(estimate.level)
+    growth = float(np.clip(quantile * (estimate.se - if_equal.se) / size, -0.5, 50))
+    near = (size - quantile * if_equal.se) / (1 + growth)
+    far = size + quantile * estimate.se * float(np.exp(min(growth, 2)))
+    low, high = (near, far) if estimate.value > 0 else (-far, -near)
+    return replace(estimate, low=low, high=high, p_value=if_equal.p_value(size))
+
+
+def gap(a: LossTable, b: LossTable) -> float:
+    """``a`` minus ``b``, or 0 if they differ by rounding alone."""
+    value = a.estimate - b.estimate
+    return 0.0 if abs(value) <= 1e-11 * max(abs(a.estimate), abs(b.estimate)) else value
+
+
+def difference_of(
+    a: LossTable, b: LossTable, spread: Spread, method: str, level: float
+) -> Estimate:
+    value = gap(a, b)
+    if value and not spread.se > 1e-14 * abs(value):
+        return no_difference(a, b, "the difference is the same throughout", method, level)
+    low, high = symmetric(value, spread, level)
+    target = f"difference in {a.layout.target}"
+    return Estimate(value, spread.se, low, high, method, target, level, spread.p_value(value))
+
+
+def no_difference(a: LossTable, b: LossTable, why: object, method: str, level: float) -> Estimate:
+    estimate = without_interval(gap(a, b), why, method, f"difference in {a.layout.target}", level)
+    return replace(estimate, p_value=1.0)
