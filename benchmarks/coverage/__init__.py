@@ -1,0 +1,1 @@
+"""The coverage study: how often intervals hold the truth, and tests their level."""

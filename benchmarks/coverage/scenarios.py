@@ -1,0 +1,156 @@
+"""What is simulated. A setting is one scenario's law and plan, with one model and one metric.
+
+The scenarios in ``HELD_OUT`` were not looked at until the rules in ``outfold.stats`` were fixed.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+import outfold as of
+from benchmarks.coverage.laws import Classes, Columns, Grouped, NestedTie, Numbers, Series
+
+REGRESSORS = {
+    "OLS": LinearRegression(),
+    "ridge": Ridge(10.0),
+    "weak ridge": Ridge(0.5),
+    "lasso": Lasso(0.1),
+    "1-NN": KNeighborsRegressor(1),
+    "10-NN": KNeighborsRegressor(10),
+    "tree": DecisionTreeRegressor(max_depth=5),
+    "forest": RandomForestRegressor(6, max_features=0.5, min_samples_leaf=2),
+    "tuned ridge": of.Tuned(Ridge(), {"alpha": np.logspace(-1, 3, 9)}),
+    "tuned k-NN": of.Tuned(KNeighborsRegressor(), {"n_neighbors": [1, 3, 7, 15]}),
+}
+CLASSIFIERS = {
+    "logistic": LogisticRegression(),
+    "1-NN": KNeighborsClassifier(1),
+    "10-NN": KNeighborsClassifier(10),
+    "tree": DecisionTreeClassifier(max_depth=4),
+    "forest": RandomForestClassifier(6, min_samples_leaf=2),
+    "tuned k-NN": of.Tuned(KNeighborsClassifier(), {"n_neighbors": [1, 3, 7, 15]}),
+}
+PLANS = {
+    "5-fold": 5,
+    "10-fold": 10,
+    "3 x 5-fold": of.KFold(5, repeats=3),
+    "5 x 10-fold": of.KFold(10, repeats=5),
+    "leave-one-out": of.LeaveOneOut(),
+    "leave-5-out": of.LeavePOut(5, sample=40),
+    "holdout": of.Holdout(0.3),
+    "10 holdouts": of.Holdout(0.2, repeats=10),
+    "bootstrap": of.Bootstrap(20),
+    "rolling": None,
+    "one step ahead": of.RollingOrigin(0.5),
+    "purged": of.PurgedKFold(5, embargo=10),
+}
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """Its models share data sets and splits, so each two of them also make a paired setting.
+
+    A model may see other ``columns`` than the rest; the two are then ``tied`` in risk.
+    """
+
+    data: str
+    law: Any
+    n: int
+    plan: str
+    models: tuple[str, ...]
+    metrics: tuple[str, ...] = ("mse",)
+    columns: tuple[tuple[int, int], ...] = field(default=(), kw_only=True)
+
+    @property
+    def name(self) -> str:
+        return f"{self.data}, n = {self.n}, {self.plan}"
+
+    @property
+    def tied(self) -> bool:
+        return bool(self.columns)
+
+    def runs(self) -> list[tuple[str, Any, Any]]:
+        """The name, model and law of each simulation."""
+        catalogue = CLASSIFIERS if "error" in self.metrics else REGRESSORS
+        if not self.tied:
+            return [(name, catalogue[name], self.law) for name in self.models]
+        (name,) = self.models
+        return [
+            (f"{name} on {start}:{stop}", catalogue[name], Columns(self.law, start, stop))
+            for start, stop in self.columns
+        ]
+
+
+S = Scenario
+ALL, HARD, SOFT = ("error", "log_loss", "auc"), ("error",), ("error", "auc")
+MAE, R2 = ("mse", "mae"), ("mse", "r2")
+HALVES = ((0, 2), (2, 4))
+
+DEVELOPMENT = [
+    S("linear", Numbers(4), 50, "10-fold", ("OLS", "tree"), R2),
+    S("linear", Numbers(4), 200, "5-fold", ("OLS", "1-NN", "10-NN")),
+    S("linear", Numbers(4), 2000, "5-fold", ("OLS",)),
+    S("linear", Numbers(4), 50, "leave-one-out", ("OLS", "ridge")),
+    S("p = 0.2n", Numbers(20), 100, "5 x 10-fold", ("OLS", "ridge")),
+    S("p = 0.4n", Numbers(40, active=5), 100, "10-fold", ("OLS", "lasso", "tuned ridge")),
+    S("p = 0.8n", Numbers(80), 100, "10-fold", ("OLS", "weak ridge")),
+    S("p = 0.8n", Numbers(80), 100, "leave-one-out", ("OLS",)),
+    S("p = 3n", Numbers(180, strength=2, active=5), 60, "5-fold", ("weak ridge", "lasso")),
+    S("t5 noise", Numbers(4, "t5"), 100, "10-fold", ("OLS", "10-NN"), MAE),
+    S("t3 noise", Numbers(4, "t3"), 500, "5-fold", ("OLS",), MAE),
+    S("skewed noise", Numbers(4, "skewed"), 100, "5-fold", ("OLS",)),
+    S("curved", Numbers(5, strength=2, curved=True), 150, "5-fold",
+      ("tree", "forest", "tuned k-NN")),
+    S("linear", Numbers(4), 200, "holdout", ("OLS", "tree")),
+    S("p = 0.1n", Numbers(10), 100, "10 holdouts", ("OLS",)),
+    S("20 groups", Grouped(10), 200, "5-fold", ("OLS", "10-NN")),
+    S("40 uneven groups", Grouped(8, uneven=True), 320, "10-fold", ("OLS",)),
+    S("AR 0.5", Series(0.5), 200, "rolling", ("OLS", "10-NN")),
+    S("AR 0.9", Series(0.9), 400, "rolling", ("OLS", "ridge")),
+    S("AR 0.8", Series(0.8), 100, "one step ahead", ("OLS",)),
+    S("AR 0.9 volatility", Series(0.9, volatile=True), 1000, "rolling", ("OLS",)),
+    S("AR 0.8", Series(0.8), 500, "purged", ("OLS",)),
+    S("classes", Classes(4), 50, "5-fold", ("logistic", "tree"), SOFT),
+    S("classes", Classes(4), 300, "10-fold", ("logistic",), ALL),
+    S("weak classes", Classes(10, 0.5), 200, "5-fold", ("logistic", "1-NN", "10-NN"), SOFT),
+    S("no signal", Classes(3, 0.0), 100, "5-fold", ("logistic",), ALL),
+    S("rare class", Classes(4, 1.5, -3.8), 300, "5-fold", ("logistic",), ALL),
+    S("classes, p = 0.4n", Classes(40, 3.0), 100, "5-fold", ("logistic",), ALL),
+    S("classes, 25 groups", Grouped(8, classes=True), 200, "5-fold", ("logistic",), ALL),
+    S("nested tie", NestedTie(2, 10, 180), 200, "10-fold", ("OLS",), columns=((0, 2), (0, 10))),
+    S("nested tie", NestedTie(2, 4, 80), 100, "3 x 5-fold", ("OLS",), columns=((0, 2), (0, 4))),
+    S("nested tie", NestedTie(2, 3, 450), 500, "10-fold", ("OLS",), columns=((0, 2), (0, 3))),
+    S("nested tie", NestedTie(2, 40, 90), 100, "10-fold", ("OLS",), columns=((0, 2), (0, 40))),
+    S("tied, t5 noise", Numbers(4, "t5"), 60, "holdout", ("OLS",), columns=HALVES),
+    S("tied, 20 groups", Grouped(10), 200, "5-fold", ("OLS",), columns=HALVES),
+    S("tied, AR 0.8", Series(0.8), 200, "rolling", ("OLS",), columns=((0, 1), (1, 2))),
+    S("tied classes", Classes(4), 100, "5-fold", ("tree",), SOFT, columns=HALVES),
+]  # fmt: skip
+
+HELD_OUT = [
+    S("linear", Numbers(8, strength=0.5), 100, "5-fold", ("OLS", "lasso", "10-NN"), R2),
+    S("p = 0.8n", Numbers(160, strength=2), 200, "10-fold", ("OLS", "tuned ridge")),
+    S("p = 0.6n", Numbers(60, "t5"), 100, "3 x 5-fold", ("OLS", "ridge")),
+    S("t5 noise", Numbers(10, "t5"), 2000, "10-fold", ("OLS",), MAE),
+    S("skewed noise", Numbers(4, "skewed", curved=True), 400, "5-fold", ("OLS", "tree")),
+    S("curved", Numbers(4, strength=2, curved=True), 60, "leave-one-out", ("OLS", "1-NN")),
+    S("linear", Numbers(5), 100, "bootstrap", ("OLS",)),
+    S("linear", Numbers(5), 80, "leave-5-out", ("OLS",)),
+    S("12 groups", Grouped(15), 180, "leave-one-out", ("OLS", "tree")),
+    S("AR 0.7", Series(0.7), 300, "rolling", ("OLS", "tree"), MAE),
+    S("AR 0.7 panel", Series(0.7, units=10), 1200, "rolling", ("OLS",)),
+    S("AR 0.95", Series(0.95), 2000, "rolling", ("OLS",)),
+    S("AR 0.8 classes", Series(0.8, classes=True), 400, "rolling", ("logistic",), ALL),
+    S("curved classes", Classes(5, 3.0, curved=True), 150, "5-fold",
+      ("forest", "tuned k-NN"), SOFT),
+    S("classes", Classes(6, 1.0), 80, "3 x 5-fold", ("logistic",), ALL),
+    S("rare class", Classes(5, 2.0, -5.0), 1000, "5-fold", ("logistic",), ALL),
+    S("classes", Classes(4, 3.0), 200, "holdout", ("logistic", "10-NN"), SOFT),
+    S("nested tie", NestedTie(3, 6, 800), 1000, "5-fold", ("OLS",), columns=((0, 3), (0, 6))),
+    S("tied", Numbers(4), 100, "10-fold", ("10-NN",), columns=HALVES),
+]  # fmt: skip
