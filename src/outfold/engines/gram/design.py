@@ -6,13 +6,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg import blas
 
 from outfold.core import tables
 from outfold.core.arrays import Array
 
-_CHUNK_VALUES = 80_000
+_CHUNK_VALUES = 50_000
 _CHUNK_ROWS = 256
-_SAMPLED_ROWS = 31
+# Sets of up to this many rows are multiplied out together, not by a BLAS call each.
+_SHORT = 32
 # Up to this size the shifted rows are kept, so that row-wise steps run once.
 _KEPT_VALUES = 500_000
 
@@ -41,10 +43,11 @@ class Design:
         self.width = self.p + self.t + 1
         self.is_single = first.dtype == np.float32
 
-    def weighted(self, weights: Array) -> "Design":
-        """The same rows and shift under other weights."""
+    def features_alone(self, weights: Any) -> "Design":
+        """The same features and shift, without targets, under weights that rows can index."""
         other = copy.copy(self)
-        other.weights, other.shift, other._kept = weights, self.shift, self._kept
+        other.targets, other.t, other.width = self.targets[:, :0], 0, self.p + 1
+        other.weights, other.shift, other._kept = weights, self.shift[: self.p], None
         return other
 
     def weights_of(self, rows: Array) -> Array:
@@ -59,15 +62,15 @@ class Design:
 
     @cached_property
     def shift(self) -> Array:
-        return self.middle(np.arange(0, self.n, max(1, self.n // _SAMPLED_ROWS)))
+        return self.middle(np.arange(0, self.n, 1 + self.n // 100))
 
     def middle(self, rows: Array) -> Array:
         """A rough median of each column, which ignores outliers and zeroes a constant exactly."""
         if not self.centred:
             return np.zeros(self.width - 1)
-        sample = rows[:: max(1, len(rows) // _SAMPLED_ROWS)]
+        sample = rows[np.arange(1, 18, 2) * len(rows) // 18]
         values = np.hstack([self.features(sample), self.targets[sample]], dtype=np.float64)
-        return np.sort(values, axis=0)[len(sample) // 2]
+        return _middle_of(*_middle_of(*values.reshape(3, 3, -1)))
 
     @cached_property
     def _kept(self) -> Array | None:
@@ -82,8 +85,8 @@ class Design:
 
     def _read(self, rows: Array, shift: Array) -> Array:
         values, p = np.empty((len(rows), self.width)), self.p
-        values[:, :p], values[:, p:-1], values[:, -1] = self.features(rows), self.targets[rows], 1
-        values -= np.append(shift, 0.0)
+        np.subtract(self.features(rows), shift[:p], out=values[:, :p])
+        values[:, p:-1], values[:, -1] = self.targets[rows] - shift[p:], 1
         return values
 
     def read_weighted(self, rows: Array, shift: Array | None = None) -> Array:
@@ -100,24 +103,40 @@ class Design:
 
     def gram(self, rows: Array, shift: Array | None = None) -> Array:
         """The weighted (width, width) Gram matrix of some rows."""
+        return self._long_grams([rows], shift)[0]
+
+    def _long_grams(self, sets: Sequence[Array], shift: Array | None) -> Array:
         if self.weights is not None:
-            rows = rows[self.weights[rows] > 0]
-        gram = np.zeros((self.width, self.width))
-        for chunk in self.chunks(len(rows)):
-            values = self.read_weighted(rows[chunk], shift)
-            gram += values.T @ values  # NumPy sees the symmetry and calls syrk.
-        return gram
+            sets = [rows[self.weights[rows] > 0] for rows in sets]
+        grams = np.zeros((len(sets), self.width, self.width))
+        # Folds interleave, so taking a chunk of each in turn reads a column-major X only once.
+        for chunk in self.chunks(max(map(len, sets))):
+            for rows, gram in zip(sets, grams, strict=True):
+                if len(own := rows[chunk]):
+                    values = self.read_weighted(own, shift)
+                    blas.dsyrk(1.0, values.T, 1.0, gram.T, lower=1, overwrite_c=1)
+        is_below = np.tri(self.width, k=-1, dtype=bool)
+        for gram in grams:
+            np.copyto(gram, gram.T, where=is_below)
+        return grams
 
     def grams(self, rows: Array, offsets: Array, shift: Array | None = None) -> Array:
         """One Gram matrix for each ``rows[offsets[i]:offsets[i + 1]]``, which may be empty."""
         sizes = np.diff(offsets)
+        long = np.flatnonzero(sizes > _SHORT)
+        sets = [rows[offsets[index] : offsets[index + 1]] for index in long]
+        if len(long) == len(sizes):
+            return self._long_grams(sets, shift)
         grams = np.zeros((len(sizes), self.width, self.width))
-        is_short = sizes <= 32
-        for index in np.flatnonzero(~is_short):
-            grams[index] = self.gram(rows[offsets[index] : offsets[index + 1]], shift)
-        for size in np.unique(sizes[is_short & (sizes > 0)]):
+        if sets:
+            grams[long] = self._long_grams(sets, shift)
+        for size in np.unique(sizes[(sizes <= _SHORT) & (sizes > 0)]):
             alike = np.flatnonzero(sizes == size)
             own = rows[(offsets[alike, None] + np.arange(size)).ravel()]
             values = self.read_weighted(own, shift).reshape(len(alike), size, -1)
             grams[alike] = np.matmul(values.mT.copy(), values) if size > 1 else values.mT * values
         return grams
+
+
+def _middle_of(first: Array, second: Array, third: Array) -> Array:
+    return np.clip(third, np.minimum(first, second), np.maximum(first, second))

@@ -74,7 +74,7 @@ def rows_per_split(request: Request) -> RowSets:
 def linear_outputs(sets: TrainingSets, fits: LinearFits, request: Request, flat: bool) -> Outputs:
     """The answer to a regression request. ``flat``: the target is one-dimensional."""
     round, splits = request.round, request.splits
-    if request.need.squares_suffice and isinstance(round, HeldOut):
+    if request.need.squares_suffice and isinstance(round, HeldOut) and sets.has_blocks(round):
         blocks, held = sets.blocks(round.partition), round.held[splits.start : splits.stop]
         is_cheaper = len(request.tested.rows) > held.size * sets.design.width
         squares = fits.squared_errors(blocks, held) if blocks is not None and is_cheaper else None

@@ -44,7 +44,7 @@ def solve_penalised(
 def _by_reduction(matrix: Array, sides: Array, largest: float, alphas: Array, out: Array) -> Array:
     """With ``A = Q T Q'``, each penalty costs one tridiagonal solve. Fills ``out`` where sound."""
     t, p = sides.shape
-    packed, diagonal, beside, tau, _ = lapack.dsytrd(matrix.T, lower=1, lwork=32 * p)
+    packed, diagonal, beside, tau, _ = lapack.dsytrd(matrix.T, lower=1, lwork=8 * p)
     lowest = lapack.dstebz(diagonal, beside, 2, 0, 0, 1, 1, 1e-9 * largest, "E")[1][0]
     bound = max(largest, diagonal.max())
     sound = (lowest + alphas) * _REDUCTION_CONDITION > bound

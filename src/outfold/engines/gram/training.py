@@ -40,15 +40,23 @@ class TrainingSets:
             moments[index : index + 1] = Moments.of_rows(self.design, round.train(splits[index]))
         return moments
 
+    def has_blocks(self, round: Round) -> bool:
+        """Whether the round's tested rows are parts whose Gram matrices are kept."""
+        if not isinstance(round, HeldOut) or len(round) == 1:
+            return False
+        return _has_room(self.design, round.partition)
+
     def unchecked(self, round: Round, splits: Array) -> Moments:
         design, form = self.design, round.training
-        if isinstance(form, HeldOut):
+        if isinstance(form, HeldOut) and len(form) > 1:
             return self._held_out(form.partition, form.held[splits])
         if isinstance(form, Windows):
             return Moments.join(list(self._windows(form, splits)))
         if isinstance(form, Draws) and design.width <= _NARROW and len(splits) >= 8:
             return Moments.of_grams(design, self._drawn(form.rows, form.counts[splits]))
-        return Moments.of_grams(design, np.array([design.gram(form.train(s)) for s in splits]))
+        return Moments.join(
+            [Moments.of_grams(design, design.gram(form.train(s))[None]) for s in splits]
+        )
 
     def _held_out(self, partition: Partition, held: Array) -> Moments:
         design, blocks = self.design, self.blocks(partition)
@@ -109,10 +117,10 @@ class TrainingSets:
 def _blocks(design: Design, partition: Partition) -> Array | None:
     """The Gram matrix of each part, or None if they would take too much memory."""
     parts = partition.parts
-    return design.grams(parts.rows, parts.offsets) if has_blocks(design, partition) else None
+    return design.grams(parts.rows, parts.offsets) if _has_room(design, partition) else None
 
 
-def has_blocks(design: Design, partition: Partition) -> bool:
+def _has_room(design: Design, partition: Partition) -> bool:
     room = max(_BLOCK_VALUES, design.n * design.p // 2)
     return partition.count <= _MOST_BLOCKS and partition.count * design.width**2 <= room
 

@@ -48,6 +48,8 @@ def _unsuited(model: Any, data: Dataset) -> str | None:
         return None
     if data.truth.ndim > 1 or len(data.classes) < 2:
         return "y is not one column of two or more classes"
+    if model.class_weight == "balanced" and not model.fit_intercept:
+        return "balanced class weights are derived only for a model with an intercept"
     if isinstance(weights := model.class_weight, dict):
         is_known = set(weights) <= set(data.classes.tolist())
         if not (is_known and all(weight > 0 for weight in weights.values())):

@@ -1,5 +1,6 @@
-"""From the regressions of ``RidgeClassifier`` on signs to its classes and scores."""
+"""``RidgeClassifier`` regresses on signs: its class weights, and its classes and scores."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,55 @@ import numpy as np
 from outfold.core.arrays import Array
 from outfold.core.engine import Block, Request
 from outfold.core.outputs import Outputs
+from outfold.core.rounds import Round
+from outfold.engines.gram import Design, Moments, TrainingSets
+from outfold.engines.gram.moments import diagonals
 from outfold.engines.gram.predict import rows_per_split
 from outfold.engines.kernel.dual import Answer
 
 _UNSEEN = -1e300
 _TIE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class _WeightsOfClass:
+    """The rows' weights, but 0 outside one class. Arrays of these would be classes x rows."""
+
+    design: Design
+    labels: Array
+    label: int
+
+    def __getitem__(self, rows: Array) -> Array:
+        return self.design.weights_of(rows) * (self.labels[rows] == self.label)
+
+
+class ClassSums:
+    """Class weights may differ between training sets, so each class's features are summed apart."""
+
+    def __init__(self, design: Design, labels: Array) -> None:
+        examples = np.unique(labels, return_index=True)[1]
+        self.design, self.signs = design, design.read(examples)[:, design.p : -1]
+        masks = (_WeightsOfClass(design, labels, label) for label in range(len(examples)))
+        self.sets = [TrainingSets(design.features_alone(mask)) for mask in masks]
+        self.step = 8 * self.sets[0].step // len(self.sets)
+
+    def moments(self, round: Round, splits: Array) -> list[Moments]:
+        return [sets.unchecked(round, splits) for sets in self.sets]
+
+    def pool(self, classes: list[Moments], multipliers: Any) -> Moments:
+        """The moments of all rows, each class's weights times its (S, classes) multiplier."""
+        totals = np.column_stack([own.total for own in classes])
+        multipliers, p = np.broadcast_to(multipliers, totals.shape), self.design.p
+        totals, signs = totals * multipliers, np.tile(self.signs, (len(totals), 1, 1))
+        means = np.concatenate([np.stack([own.mean for own in classes], axis=1), signs], axis=2)
+        mean = np.einsum("sc,scq->sq", totals, means) / totals.sum(axis=1, keepdims=True)
+        apart = means - mean[:, None]
+        scatter = (apart * totals[..., None]).mT @ apart
+        magnitude = diagonals(scatter).copy()
+        for own, multiplier in zip(classes, multipliers.T, strict=True):
+            scatter[:, :p, :p] += own.scatter * multiplier[:, None, None]
+            magnitude[:, :p] += own.magnitude * multiplier[:, None]
+        return Moments(totals.sum(axis=1), mean, scatter, magnitude)
 
 
 def class_outputs(answer: Answer, counts: Array, request: Request, model: Any) -> Block:

@@ -14,7 +14,6 @@ from outfold.core.rounds import HeldOut, Partition, Round, Windows, training_tot
 from outfold.engines.gram import Chain, Moments, linear_outputs
 from outfold.engines.gram.predict import rows_per_split
 from outfold.engines.gram.solve import PENALTIES_PER_REDUCTION
-from outfold.engines.gram.training import has_blocks
 from outfold.engines.kernel.dual import Answer
 from outfold.engines.ridge.classes import class_outputs
 from outfold.engines.ridge.forward import forecast, forward_step
@@ -69,13 +68,10 @@ class RidgeFamily(Family):
             return self._wide.step(request)
         if route == "primal":
             step = self._primal.step(members)
-            if request.need.squares_suffice and self._has_blocks(round):
+            if request.need.squares_suffice and self._primal.sets.has_blocks(round):
                 return step
         per_split = round.cell_sizes.mean() * round.cells_per_split * self.problem.design.t
         return max(1, min(step, int(_ANSWER_VALUES / (per_split * members))))
-
-    def _has_blocks(self, round: Round) -> bool:
-        return isinstance(round, HeldOut) and has_blocks(self.problem.design, round.partition)
 
     def predict(self, request: Request) -> Block:
         with np.errstate(all="ignore"):

@@ -7,8 +7,9 @@ import numpy as np
 
 from outfold.core.arrays import Array
 from outfold.core.rounds import Round
-from outfold.engines.gram import LinearFits, Moments, TrainingSets
+from outfold.engines.gram import LinearFits, TrainingSets
 from outfold.engines.gram.solve import solve_penalised
+from outfold.engines.ridge.classes import ClassSums
 from outfold.engines.ridge.problem import Problem
 from outfold.engines.ridge.roots import least_squares
 
@@ -30,17 +31,20 @@ class Primal:
     def step(self, members: int) -> int:
         coefficients = members * self.design.t * self.design.width
         step = min(self.sets.step, 1_000_000 // coefficients)
-        return max(1, step if self.problem.class_weight is None else step // len(self._by_class))
+        return max(1, step if self.problem.class_weight is None else min(step, self._classes.step))
 
     def solve(self, round: Round, splits: Array, alphas: Array, counts: Array | None) -> Solved:
         """``counts`` holds each training set's number of rows in each class."""
         problem, p = self.problem, self.design.p
-        moments = plain = self.sets.moments(round, splits)
-        is_broken = moments.unusable
-        if problem.class_weight is not None:
+        if problem.class_weight is None:
+            moments = plain = self.sets.moments(round, splits)
+            is_broken = moments.unusable
+        else:
             assert counts is not None
-            moments = self._reweighted(round, splits, problem.multipliers(counts))
-            is_broken = is_broken | moments.unusable | moments.lossy
+            classes = self._classes.moments(round, splits)
+            moments = self._classes.pool(classes, problem.multipliers(counts))
+            plain = self._classes.pool(classes, 1.0) if problem.scaled else moments
+            is_broken = moments.unusable | moments.lossy
         scatter, magnitude = moments.scatter[:, :, :p], moments.magnitude[:, :p]
         scales = plain.scales(self.design) if problem.scaled else np.ones_like(magnitude)
         if problem.scaled:
@@ -57,22 +61,6 @@ class Primal:
         return Solved(LinearFits(coefficients, moments.mean), ~sound.T | is_broken, dropped)
 
     @cached_property
-    def _by_class(self) -> list[TrainingSets]:
-        labels, weights = self.problem.labels, self.design.weights_of(np.arange(self.design.n))
-        assert labels is not None
-        masked = (weights * (labels == label) for label in range(labels.max() + 1))
-        return [TrainingSets(self.design.weighted(own)) for own in masked]
-
-    def _reweighted(self, round: Round, splits: Array, multipliers: Array) -> Moments:
-        """Class weights may differ between training sets, so each class is summed apart."""
-        classes = [sets.unchecked(round, splits) for sets in self._by_class]
-        totals = multipliers * np.column_stack([own.total for own in classes])
-        means, total = np.stack([own.mean for own in classes], axis=1), totals.sum(axis=1)
-        mean = np.einsum("sc,scq->sq", totals, means) / total[:, None]
-        apart = means - mean[:, None]
-        scatter = (apart * totals[..., None]).mT @ apart
-        magnitude = np.einsum("sc,scq->sq", totals, apart**2)
-        for own, multiplier in zip(classes, multipliers.T, strict=True):
-            scatter += own.scatter * multiplier[:, None, None]
-            magnitude += own.magnitude * multiplier[:, None]
-        return Moments(total, mean, scatter, magnitude)
+    def _classes(self) -> ClassSums:
+        assert self.problem.labels is not None
+        return ClassSums(self.design, self.problem.labels)
