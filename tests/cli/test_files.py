@@ -174,12 +174,12 @@ def test_a_number_can_be_a_missing_mark(read):
 
 
 def test_labels_that_differ_in_case(read):
-    text = "a,b\n1,male\n2,Male\n3,Male\n4,female\n"
+    text = "a,b\n1,male\n2,Male\n3,Male\n4,female\n5,male.\n"
     table = read(text)
     with pytest.raises(OutfoldError, match="'Male' in line 3 and 'male' in line 2 .* --case"):
         table.require_one_case("b", table.values("b"))
-    assert list(read(text, case="merge").values("b")) == ["Male", "Male", "Male", "female"]
-    assert len(read(text, case="keep").values("b").categories) == 3
+    assert list(read(text, case="merge").values("b")) == ["Male", "Male", "Male", "female", "Male"]
+    assert len(read(text, case="keep").values("b").categories) == 4
 
 
 @pytest.mark.parametrize(
@@ -222,7 +222,7 @@ def test_an_oversized_file_is_refused(read, monkeypatch, pack):
 
 def test_names_match_without_regard_to_case_or_spaces(read):
     table = read('Body  Mass ,"x, y",b,b\n1,2,3,4\n')
-    assert table.find_all([" body mass,B", "x, y"]) == ["Body Mass", "b", "x, y"]
+    assert table.find_all([" body_mass,B", "x, y"]) == ["Body Mass", "b", "x, y"]
     assert table.values("b (column 4)").tolist() == [4]
     with pytest.raises(OutfoldError, match="Did you mean 'Body Mass'"):
         table.find("bodymass")

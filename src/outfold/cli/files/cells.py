@@ -19,6 +19,11 @@ _FEW_LABELS = 10
 _SAMPLE = 1000
 
 
+def folded(labels: pa.Array) -> pa.Array:
+    """Labels without what a slip of typing changes: case, width of letters, a final full stop."""
+    return pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(labels, "NFKC")), ".")
+
+
 @dataclass(frozen=True, eq=False)
 class Cells:
     """All work is done on the distinct texts, which are in order of first appearance.
@@ -64,7 +69,8 @@ class Cells:
             return self._dates()[self.codes], ""
         if spell_out(sample).is_number.any():
             spelled = spell_out(self.texts)
-            if self._mostly(spelled.is_number):
+            has_units = len(spelled.units.unique()) <= _FEW_LABELS  # Not so in "12 Elm", "3 Oak".
+            if has_units and self._mostly(spelled.is_number):
                 unit = self._unit(spelled)
                 return self._numbers(spelled)[self.codes], unit
         return self.labels(), ""
@@ -145,7 +151,7 @@ class Cells:
     def labels(self) -> pd.Categorical:
         """The cells as labels, in an order that depends on neither the rows' nor on case."""
         texts = pc.utf8_normalize(pc.utf8_trim(self.texts, "\0\u200b\ufeff"), "NFC")
-        lower = pc.utf8_lower(texts)
+        lower = folded(texts)
         is_missing = self._are(NO_VALUE)
         if pc.all(pc.is_in(lower.filter(~is_missing), pa.array(["true", "false"]))).as_py():
             texts = lower
@@ -153,7 +159,7 @@ class Cells:
             by_count = pa.array(np.argsort(-self.counts, kind="stable"))
             texts = texts.take(by_count).take(pc.index_in(lower, lower.take(by_count)))
         kept = texts.filter(~is_missing).unique()
-        keys = pa.table({"lower": pc.utf8_lower(kept), "text": kept})
+        keys = pa.table({"lower": folded(kept), "text": kept})
         kept = keys.sort_by([("lower", "ascending"), ("text", "ascending")])["text"]
         codes = pc.index_in(texts, kept).fill_null(-1).to_numpy()
         return pd.Categorical.from_codes(codes[self.codes], pd.Index(kept.to_pandas().array))

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from outfold.cli.files.cells import Cells
+from outfold.cli.files.cells import Cells, folded
 from outfold.cli.files.hints import Hints
 from outfold.cli.files.numbers import plain_numbers, spell_out
 from outfold.core.arrays import Array
@@ -67,10 +67,10 @@ class Table:
         return f"{'row' if self.separator is None else 'line'} {self.lines[row]:,}"
 
     def find(self, wanted: str) -> str:
-        """The column of this name, without regard to case or stray spaces."""
+        """The column of this name, without regard to case, stray spaces or underscores."""
         if wanted in self.columns:
             return wanted
-        matches = [name for name in self.columns if name.casefold() == _tidy(wanted).casefold()]
+        matches = [name for name in self.columns if _key(name) == _key(wanted)]
         if len(matches) > 1:
             raise OutfoldError(f"{wanted!r} matches {listing(matches)}. Spell it as one of them.")
         if not matches:
@@ -79,8 +79,8 @@ class Table:
 
     def find_all(self, lists: Sequence[str]) -> list[str]:
         """The columns in some comma-separated lists. A name may hold a comma itself."""
-        whole = {name.casefold() for name in self.columns}
-        parts = ([one] if _tidy(one).casefold() in whole else one.split(",") for one in lists)
+        whole = set(map(_key, self.columns)) if lists else ()
+        parts = ([one] if _key(one) in whole else one.split(",") for one in lists)
         return list(dict.fromkeys(self.find(name) for part in parts for name in part if name))
 
     def values(self, name: str) -> Values:
@@ -97,15 +97,17 @@ class Table:
 
     def require_one_case(self, name: str, labels: pd.Categorical) -> None:
         """Labels that differ only in case may be slips (Male, male) or meant (AA, Aa)."""
-        twins = np.flatnonzero(labels.categories.str.lower().duplicated())
+        twins = np.flatnonzero(
+            folded(pa.array(labels.categories, pa.string())).to_pandas().duplicated()
+        )
         if len(twins) and self.hints.case is None:
             first, second = (
                 f"{labels.categories[code]!r} in {self.place(int(np.argmax(labels.codes == code)))}"
                 for code in (twins[0] - 1, twins[0])
             )
             raise OutfoldError(
-                f"In the column {name!r}, {first} and {second} differ only in case. Pass "
-                "--case merge if they are one label, or --case keep if they are two."
+                f"In the column {name!r}, {first} and {second} differ only in case or the like. "
+                "Pass --case merge if they are one label, or --case keep if they are two."
             )
 
     def _read(self, name: str) -> Values:
@@ -157,6 +159,10 @@ class Table:
 
 def _tidy(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def _key(name: str) -> str:
+    return _tidy(name.replace("_", " ")).casefold()
 
 
 def _distinct_names(names: Sequence[str]) -> list[str]:
