@@ -1,7 +1,7 @@
 """Lasso and logistic paths.
 
 adelie and cv.glmnet run in environments of their own. OUTFOLD_ADELIE_PYTHON names a Python that
-has adelie, and OUTFOLD_RSCRIPT an Rscript that has glmnet. Each times its own work, after a warm-up.
+has adelie, and OUTFOLD_RSCRIPT an Rscript that has glmnet. Each times its own work.
 """
 
 import os

@@ -62,9 +62,9 @@ def optima(monkeypatch):
     answered, original = [], solve.at_optimum
 
     def spy(*arguments):
-        for fits in original(*arguments):
-            answered.append(int(fits.members[0]))
-            yield fits
+        fits = original(*arguments)
+        answered.extend(np.unique(fits.members) if fits else ())
+        return fits
 
     monkeypatch.setattr(solve, "at_optimum", spy)
     return answered
@@ -92,6 +92,12 @@ def test_every_plan(plan):
     model = scaled(LogisticRegression(class_weight="balanced"))
     grid = grid_for(model, [*CS, 0.1, 3] if plan in ("holdout", "listed") else CS[:2])
     assert_matches_refit(model, grid, make_case("weights", 3), plan, "logistic")
+
+
+def test_short_windows_of_a_long_series():
+    plan = {"cv": of.RollingOrigin(40, horizon=4, window=40), "time": np.arange(120)}
+    model, case = scaled(LogisticRegression()), make_case("weights", 2, n=120)
+    assert_matches_refit(model, grid_for(model, CS[:2]), case, plan, "logistic")
 
 
 @pytest.mark.parametrize(

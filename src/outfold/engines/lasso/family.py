@@ -11,6 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 from outfold.core.data import Dataset
 from outfold.core.engine import Block, Family, Request
 from outfold.core.fitting import final_step
+from outfold.core.rounds import HeldOut, Partition
+from outfold.engines.blas import one_thread
 from outfold.engines.gram import Design, TrainingSets, read_chain
 from outfold.engines.lasso.path import Ladder
 from outfold.engines.lasso.problem import Settings
@@ -20,9 +22,7 @@ from outfold.engines.lasso.wide import Wide
 _STEP_VALUES = 4_000_000
 # A Gram matrix of up to this many columns costs less than the calls of a few fits.
 _NARROW = 150
-# Forming a Gram matrix takes about as long as one quick fit for every so many columns.
-_COLUMNS_PER_FIT = 100
-_LEAST_FITS = 4
+_THREADED_VALUES = 8_000_000
 _LEAST_WIDE_MEMBERS = 5
 
 
@@ -32,12 +32,10 @@ class LassoFamily(Family):
         chain = read_chain(estimators[0])
         assert chain is not None
         self.chain, self.models = chain, [final_step(estimator) for estimator in estimators]
+        self._summed: Partition | None = None
 
     def declines(self, request: Request) -> str | None:
-        fits = len(request.members) * len(request.splits)
-        if fits < _LEAST_FITS or not self._repays(len(request.members), fits):
-            return "so few fits are as quick to make one by one"
-        return None
+        return None if self._repays(request) else "so few fits are as quick to make one by one"
 
     def step(self, request: Request) -> int:
         values = len(request.members) * len(request.tested.rows) / len(request.splits)
@@ -50,14 +48,23 @@ class LassoFamily(Family):
         sets, scaled = self._sets, self.chain.scaled
         route = Tall(sets, scaled) if self._is_tall else Wide(sets.design, scaled)
         quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
-        with quiet, np.errstate(all="ignore"):
+        is_small = not self._is_tall and sets.design.n * sets.design.p < _THREADED_VALUES
+        self._summed = getattr(request.round.training, "partition", None)
+        with quiet, np.errstate(all="ignore"), one_thread(is_small):
             return route.predict(request, self._ladders(request))
 
-    def _repays(self, members: int, fits: int) -> bool:
-        p = self._sets.design.p
+    def _repays(self, request: Request) -> bool:
+        """By rough nanoseconds, with each refit taken to converge at once."""
+        members, splits, form = len(request.members), len(request.splits), request.round.training
+        n, p = self.data.n, self._sets.design.p
         if not self._is_tall:
-            return members >= _LEAST_WIDE_MEMBERS
-        return fits >= _LEAST_FITS + p // _COLUMNS_PER_FIT
+            # The path may end with as many columns as the rank, and each one costs more.
+            return members >= _LEAST_WIDE_MEMBERS + min(n, p) // 200
+        passes = splits
+        if isinstance(form, HeldOut):
+            passes = 0 if form.partition is self._summed else 1
+        ours = 1.2e6 + passes * n * p * (3 + 0.025 * p) + splits * (2e5 + 25 * p * p)
+        return ours < members * splits * (6e5 + 5 * n * p)
 
     @cached_property
     def _sets(self) -> TrainingSets:

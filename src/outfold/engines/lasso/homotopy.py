@@ -73,7 +73,7 @@ class _Segment:
         return self.lines[:, self.size :]
 
     def next_knot(self) -> tuple[int, float]:
-        knots = np.where(self.base > 0, self.upper, self.lower)
+        knots: Array = np.where(self.base > 0, self.upper, self.lower)
         knots -= self.slope
         np.divide(self.base, knots, out=knots)
         index = int(knots.argmax())

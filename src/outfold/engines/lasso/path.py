@@ -10,9 +10,9 @@ from outfold.engines.lasso.homotopy import trace
 from outfold.engines.lasso.problem import Problem, Settings, objective_and_gap
 
 _FEW_COLUMNS = 256
-_SPARE_COLUMNS = 96
+_SPARE_COLUMNS = 160
 # A run ends where alpha has fallen to this share of its first value.
-_RUN = 0.7
+_RUN = 0.5
 _TIE = 1e-7
 # The homotopy visits every knot. With more than this many for each alpha, descent is quicker.
 _KNOTS_PER_ALPHA = 100
@@ -107,11 +107,11 @@ class _Walk:
         return solved
 
     def _solve(self, columns: Array, alphas: Array) -> Array:
-        own, settings, start = self.problem.restricted(columns), self.settings, self.start[columns]
+        problem, settings, start = self.problem, self.settings, self.start[columns]
         if self.is_exact:
-            return trace(own, alphas, start, settings.positive)
+            return trace(problem.restricted(columns), alphas, start, settings.positive)
         tighter = replace(settings, tol=settings.tol / 10, max_iter=2 * settings.max_iter)
-        return descend(own, tighter, alphas, start)
+        return descend(problem, columns, tighter, alphas, start)[0]
 
     def _look_ahead(self, columns: Array, solved: Array, pulls: Array) -> None:
         """After no progress the working set only grows, so the walk ends."""

@@ -9,6 +9,7 @@ import numpy as np
 from outfold.core.arrays import Array
 from outfold.core.engine import Block, Request
 from outfold.core.findings import Finding
+from outfold.engines.blas import one_thread
 from outfold.engines.gram import LinearFits, Moments, TrainingSets, linear_outputs
 from outfold.engines.lasso.descent import replay
 from outfold.engines.lasso.fidelity import count_faithful, judge
@@ -18,7 +19,9 @@ from outfold.engines.lasso.problem import GramProblem
 # Fewer alphas than this are quicker to replay one by one than to join by a path.
 _LEAST_ALPHAS = 3
 # With this many values in X, a fit that stops short is replayed, since refitting is far slower.
-_LARGE = 500_000
+_LARGE = 50_000
+# With this many columns BLAS would start threads, but they would not repay it.
+_SMALL_CALLS = range(48, 1000)
 _STOPPED_SHORT = Finding(
     "fit-warning",
     "Some fits stop at max_iter before they converge, and were scored as they stop. "
@@ -37,12 +40,13 @@ class Tall:
         scales = moments.scales(design) if self.scaled else np.ones((len(moments), design.p))
         coefficients = np.zeros((len(moments), len(request.members), 1, design.p))
         doubtful = np.ones((len(request.members), len(moments)), dtype=bool)
-        for split in np.flatnonzero(~moments.unusable):
-            problem = _problem(moments[split], scales[split])
-            for ladder in ladders:
-                for rungs, solved in self._solve(problem, ladder):
-                    coefficients[split, ladder.members[rungs], 0] = solved / scales[split]
-                    doubtful[ladder.members[rungs], split] = False
+        with one_thread(design.p in _SMALL_CALLS):
+            for split in np.flatnonzero(~moments.unusable):
+                problem = _problem(moments[split], scales[split])
+                for ladder in ladders:
+                    for rungs, solved in self._solve(problem, ladder):
+                        coefficients[split, ladder.members[rungs], 0] = solved / scales[split]
+                        doubtful[ladder.members[rungs], split] = False
         outputs = linear_outputs(self.sets, LinearFits(coefficients, moments.mean), request, True)
         answers = outputs.squared_errors if outputs.predicted is None else outputs.predicted
         doubtful |= answers is None or not np.isfinite(answers).all()

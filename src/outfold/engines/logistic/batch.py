@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from outfold.core.arrays import Array
+from outfold.engines.blas import one_thread
 from outfold.engines.gram.moments import standard_scales
 
 # A variance this far below the mean square that it came from has lost half its digits.
@@ -100,8 +101,9 @@ class Batch:
         if split is not None:
             columns = ((self.features - self.means[split]) / self.scales[split]).T
             batch = self.pick(slice(split, split + 1))
-        basis, factor = linalg.qr(
-            columns, mode="economic", overwrite_a=split is not None, check_finite=False
-        )
+        with one_thread(columns.size < 1_000_000):
+            basis, factor = linalg.qr(
+                columns, mode="economic", overwrite_a=split is not None, check_finite=False
+            )
         features = np.ascontiguousarray(factor.T)
         return replace(batch, features=features, basis=basis, means=None, scales=None)

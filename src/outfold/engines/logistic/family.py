@@ -1,5 +1,6 @@
 """Logistic regressions that differ only in C, on the splits of one request."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -9,21 +10,23 @@ from scipy import sparse
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.extmath import row_norms
 
-from outfold.core.arrays import Array, RowSets
+from outfold.core.arrays import Array
 from outfold.core.data import Dataset
 from outfold.core.engine import Block, Family, Request
-from outfold.core.fitting import final_step, respond
-from outfold.core.outputs import Outputs
+from outfold.core.fitting import final_step
 from outfold.engines.gram import Design, read_chain
 from outfold.engines.gram.predict import rows_per_split
 from outfold.engines.logistic import solve
+from outfold.engines.logistic.answers import Answers
 from outfold.engines.logistic.batch import Batch
-from outfold.engines.logistic.objective import Objective, probabilities
+from outfold.engines.logistic.objective import Objective
 from outfold.engines.logistic.pilot import Pilot
 
 _LEAST_FITS = 5
 _STEP_VALUES = 4_000_000
 _LEAST_STEP = 10
+# Training sets below this share of the rows are worth copying out.
+_THIN = 0.5
 
 
 class LogisticFamily(Family):
@@ -36,35 +39,34 @@ class LogisticFamily(Family):
         self.Cs = np.array([_inverse_penalty(final_step(one)) for one in estimators])
 
     def declines(self, request: Request) -> str | None:
-        if len(request.members) * len(request.splits) < _LEAST_FITS:
+        if len(request.members) * self.step(request) < _LEAST_FITS:
             return "so few fits are as quick to make one by one"
         if self.model.solver != "lbfgs" and not solve.allows_path(self._features, self.logits):
             return f"there are too many features for a shortcut to {self.model.solver}"
         return None if np.isfinite(self._sizes).all() else "X holds values that are not finite"
 
     def step(self, request: Request) -> int:
-        tested = len(request.tested.rows) / len(request.splits)
-        outputs = tested * len(request.members) * self.classes
-        most = max(_LEAST_STEP, int(_STEP_VALUES / max(self.data.n, outputs)))
-        steps = -(-len(request.splits) // most)
-        return -(-len(request.splits) // steps)
+        splits, round = request.splits, request.round
+        outputs = len(request.tested.rows) / len(splits) * len(request.members) * self.classes
+        rows, most = self.data.n, len(splits)
+        if most > 1 and (size := int(round.train_sizes[splits].mean())) < _THIN * rows:
+            # Every split pays for the rows of all, so stop once those have doubled.
+            fresh = np.setdiff1d(round.train(splits[1]), round.train(splits[0]))
+            rows, most = 2 * size, max(1, size // max(1, len(fresh)))
+        most = min(most, max(_LEAST_STEP, int(_STEP_VALUES / max(rows, outputs))))
+        return math.ceil(len(splits) / math.ceil(len(splits) / most))
 
     def predict(self, request: Request) -> Block:
         order = np.argsort(self.Cs[request.members], kind="stable")
         members, tested = request.members[order], rows_per_split(request)
-        counts = self._counts(request)
-        answers = _Answers(request, order, tested, self.classes)
-        # Rows that no split uses are dropped where that repays copying the others.
-        is_used = counts.any(axis=0)
-        is_used[tested.rows] = True
-        rows = np.flatnonzero(is_used) if is_used.mean() < 0.6 else np.arange(self.data.n)
-        hardest = int(np.argmax(counts @ self._sizes))
+        rows, counts = self._counts(request)
+        answers = Answers(request, order, tested, self.classes)
+        # A row far from the others slows the solver, so the pilot trains on the longest rows.
+        hardest = int(np.argmax(counts @ self._sizes[rows]))
         estimators = [self.estimators[member] for member in members]
         pilot = Pilot(estimators, self.data, request.round, request.splits[hardest])
         with np.errstate(all="ignore"):
-            batch, splits = self._batch(
-                rows, counts if len(rows) == self.data.n else counts[:, rows]
-            )
+            batch, splits = self._batch(rows, counts)
             if len(splits):
                 for fits in self._solve(batch, self.Cs[members], pilot, splits == hardest):
                     answers.add(fits, splits, rows)
@@ -79,20 +81,19 @@ class LogisticFamily(Family):
         if count and wants_path and self._vouches(batch, Cs, pilot, piloted, count - 1):
             # Newton's last step with an exact Hessian lands far inside the tolerance.
             tol = model.tol / 100 if model.solver == "newton-cholesky" else model.tol
-            for fits in solve.at_optimum(batch, Cs[:count], tol):
-                done += 1
+            if fits := solve.at_optimum(batch, Cs[:count], tol):
+                done = fits.members[-1] + 1
                 yield fits
         if is_lbfgs and done < count:
             yield from solve.as_lbfgs(batch, Cs, np.arange(done, count), model.tol, model.max_iter)
 
     def _vouches(self, batch: Batch, Cs: Array, pilot: Pilot, piloted: Array, last: int) -> bool:
         """Whether the hardest real fit reached the optimum, with iterations to spare."""
-        if pilot.effort(last) > 0.5 or not solve.allows_path(batch.features, self.logits):
+        is_easy = pilot.effort(last) <= 0.5 and piloted.any()
+        if not (is_easy and solve.allows_path(batch.features, self.logits)):
             return False
         model = pilot.model(last)
         theta = np.column_stack([model.coef_, model.intercept_]).reshape(1, -1).astype(float)
-        if not piloted.any():
-            return False
         objective = Objective(batch, np.flatnonzero(piloted), Cs[last : last + 1])
         # On badly scaled columns a solver may stall early and report success.
         gradient = objective(theta, np.zeros(1, dtype=np.intp))[1]
@@ -119,14 +120,17 @@ class LogisticFamily(Family):
         """The squared length of each row."""
         return row_norms(self._features, squared=True)
 
-    def _counts(self, request: Request) -> Array:
-        """(S, n) the weight that each row has in each training set."""
-        counts = np.empty((len(request.splits), self.data.n))
-        for own, split in zip(counts, request.splits, strict=True):
-            own[:] = np.bincount(request.round.train(split), minlength=len(own))
+    def _counts(self, request: Request) -> tuple[Array, Array]:
+        """The rows in use, and the (S, rows) weight of each in each training set."""
+        trains = [request.round.train(split) for split in request.splits]
+        rows = np.arange(self.data.n)
+        if np.mean([len(train) for train in trains]) < _THIN * self.data.n:
+            rows = np.unique(np.concatenate([*trains, request.tested.rows]))
+            trains = [np.searchsorted(rows, train) for train in trains]
+        counts = np.array([np.bincount(train, minlength=len(rows)) for train in trains], float)
         if self.data.weights is not None:
-            counts *= self.data.weights
-        return counts
+            counts *= self.data.weights[rows]
+        return rows, counts
 
     def _batch(self, rows: Array, counts: Array) -> tuple[Batch, Array]:
         """The splits that hold every class and have a precise scaler, and their positions."""
@@ -155,44 +159,3 @@ class LogisticFamily(Family):
 
 def _inverse_penalty(model: Any) -> float:
     return np.inf if getattr(model, "penalty", "") is None else float(model.C)
-
-
-class _Answers:
-    """The outputs of a request, filled as fits arrive. ``order`` sorts its members by C."""
-
-    def __init__(self, request: Request, order: Array, tested: RowSets, classes: int) -> None:
-        self.order, self.tested, self.need = order, tested, request.need
-        shape = (len(order), len(tested.rows))
-        self.doubtful = np.ones((len(order), len(tested)), dtype=bool)
-        self.predicted = np.zeros(shape, dtype=np.intp) if self.need.predicted else None
-        self.scores = np.zeros((*shape, classes)) if self.need.scores else None
-
-    @property
-    def outputs(self) -> Outputs:
-        return Outputs(self.predicted, self.scores)
-
-    def add(self, fits: solve.Fits, splits: Array, rows: Array) -> None:
-        """``splits`` and ``rows`` are those of the batch that the fits were made on."""
-        for split in np.unique(fits.splits):
-            own = np.flatnonzero(fits.splits == split)
-            features = fits.features[np.searchsorted(rows, self.tested[splits[split]])]
-            slopes, intercepts = fits.slopes[own], fits.intercepts[own]
-            logits = features @ slopes.reshape(intercepts.size, -1).T
-            logits = (logits.reshape(-1, *intercepts.shape) + intercepts).swapaxes(0, 1)
-            predicted = logits.argmax(axis=2) if logits.shape[2] > 1 else logits[..., 0] > 0
-            scores = probabilities(logits) if self.need.scores else None
-            self._put(fits.members[own], splits[split], Outputs(predicted, scores))
-
-    def add_real(self, position: int, split: int, fitted: Any, data: Dataset) -> None:
-        """Use a real fit where the shortcut gave no answer."""
-        if self.doubtful[self.order[position], split]:
-            outputs = respond(fitted, data.take(self.tested[split]), data, self.need)
-            self._put(np.array([position]), split, outputs)
-
-    def _put(self, positions: Array, split: int, outputs: Outputs) -> None:
-        members, rows = self.order[positions], slice(*self.tested.offsets[split : split + 2])
-        self.doubtful[members, split] = False
-        if self.predicted is not None:
-            self.predicted[members, rows] = outputs.predicted
-        if self.scores is not None:
-            self.scores[members, rows] = outputs.scores

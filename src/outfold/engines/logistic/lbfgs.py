@@ -108,7 +108,7 @@ def minimize(
     live = np.arange(len(start))
     now = end = Iterate(start.copy(), *objective(start, live))
     converged = objective.is_flat(now.gradient, tol)
-    done, memory = converged.copy(), _Memory(*start.shape, precondition)
+    done, memory = converged.copy(), _Memory(len(start), start.shape[1], precondition)
     for _ in range(max_iter - 1):
         if done.any():
             end.put(live[done], now.pick(done))

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from outfold.core.arrays import Array
+from outfold.engines.blas import one_thread
 from outfold.engines.logistic.batch import Batch
 from outfold.engines.logistic.lbfgs import Solution, minimize
 from outfold.engines.logistic.objective import Objective, probabilities
@@ -78,8 +79,10 @@ class _Curvature:
         extra = 1e-10 * self.hessian.diagonal() + 1e-14 + strength * penalised
         if not batch.intercept:
             extra[~penalised] = 1
-        factor, _ = lapack.dpotrf(self.hessian + np.diag(extra), lower=True)
-        return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+        with one_thread(batch.size > 32):
+            factor, failed = lapack.dpotrf(self.hessian + np.diag(extra), lower=True)
+            root, _ = lapack.dtrtri(factor, lower=True, overwrite_c=True)
+        return root * np.nan if failed else root
 
 
 def _hessian(batch: Batch, theta: Array) -> Array:

@@ -1,6 +1,5 @@
 """Real fits on one split, which show whether the estimator converges on this data."""
 
-import warnings
 from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import Any
@@ -27,7 +26,7 @@ class Pilot:
         last = len(self.estimators) - 1
         if self.effort(last) < 1:
             return last + 1
-        return bisect_left(range(last), 1, key=self.effort)
+        return bisect_left(range(last), 1.0, key=self.effort)
 
     def effort(self, position: int) -> float:
         """The share of ``max_iter`` that a fit takes."""
@@ -37,6 +36,5 @@ class Pilot:
     def model(self, position: int) -> Any:
         if position not in self.fitted:
             train = self.round.train(self.split)
-            with warnings.catch_warnings(action="ignore"):
-                self.fitted[position] = fit_rows(self.estimators[position], self.data, train)
+            self.fitted[position] = fit_rows(self.estimators[position], self.data, train)
         return final_step(self.fitted[position])

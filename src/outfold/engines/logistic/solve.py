@@ -47,12 +47,13 @@ def repays_path(batch: Batch, members: int) -> bool:
     )
 
 
-def at_optimum(batch: Batch, Cs: Array, tol: float) -> Iterator[Fits]:
+def at_optimum(batch: Batch, Cs: Array, tol: float) -> Fits | None:
     """The optima for as many of the rising ``Cs`` as the tolerance pins down."""
-    splits = np.arange(len(batch.totals))
-    for member, theta in enumerate(follow_path(batch, Cs, tol)):
-        members = np.full(len(splits), member)
-        yield Fits(members, splits, *batch.unscaled(theta, splits), batch.features)
+    thetas = list(follow_path(batch, Cs, tol))
+    if not thetas:
+        return None
+    members, splits = np.divmod(np.arange(len(thetas) * len(batch.totals)), len(batch.totals))
+    return Fits(members, splits, *batch.unscaled(np.vstack(thetas), splits), batch.features)
 
 
 def as_lbfgs(batch: Batch, Cs: Array, members: Array, tol: float, max_iter: int) -> Iterator[Fits]:
