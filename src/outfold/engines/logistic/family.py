@@ -39,10 +39,11 @@ class LogisticFamily(Family):
         self.Cs = np.array([_inverse_penalty(final_step(one)) for one in estimators])
 
     def declines(self, request: Request) -> str | None:
-        if len(request.members) * self.step(request) < _LEAST_FITS:
+        fits, solver = len(request.members) * self.step(request), self.model.solver
+        if fits < _LEAST_FITS:
             return "so few fits are as quick to make one by one"
-        if self.model.solver != "lbfgs" and not solve.allows_path(self._features, self.logits):
-            return f"there are too many features for a shortcut to {self.model.solver}"
+        if solver != "lbfgs" and not self._suits_newton(fits):
+            return f"there are too many features for a shortcut to {solver}"
         return None if np.isfinite(self._sizes).all() else "X holds values that are not finite"
 
     def step(self, request: Request) -> int:
@@ -73,6 +74,12 @@ class LogisticFamily(Family):
         for position, fitted in pilot.fitted.items():
             answers.add_real(position, hardest, fitted, self.data)
         return Block(answers.outputs, answers.doubtful, len(pilot.fitted))
+
+    def _suits_newton(self, fits: int) -> bool:
+        """Newton's solvers are served by the path alone. Only one of them forms Hessians itself."""
+        is_repaid = solve.repays_hessians(self._features, self.logits, fits)
+        is_allowed = solve.allows_path(self._features, self.logits)
+        return is_allowed and (is_repaid or self.model.solver == "newton-cholesky")
 
     def _solve(self, batch: Batch, Cs: Array, pilot: Pilot, piloted: Array) -> Iterator[solve.Fits]:
         model, count, done = self.model, pilot.count_converging(), 0

@@ -38,13 +38,16 @@ def allows_path(features: Any, logits: int) -> bool:
     return not sparse.issparse(features) and logits * (p + 1) <= _LARGEST_HESSIAN and p < n
 
 
+def repays_hessians(features: Any, logits: int, fits: int) -> bool:
+    """The path needs several, and each costs an evaluation for every 8 parameters."""
+    n, p = features.shape
+    return n >= 10 * p and fits >= logits * (p + 1) / 8
+
+
 def repays_path(batch: Batch, members: int) -> bool:
-    n, p = batch.features.shape
-    is_large = batch.shares.size * batch.logits >= _LOGITS_THAT_REPAY_A_PATH
-    # One Hessian costs about size / 8 evaluations, and the path needs several.
-    return (
-        is_large and n >= 10 * p and members >= 3 and len(batch.totals) * members >= batch.size / 8
-    )
+    """Whether the path is quicker than taking the default solver's own steps."""
+    is_large = members >= 3 and batch.shares.size * batch.logits >= _LOGITS_THAT_REPAY_A_PATH
+    return is_large and repays_hessians(batch.features, batch.logits, members * len(batch.totals))
 
 
 def at_optimum(batch: Batch, Cs: Array, tol: float) -> Fits | None:
