@@ -48,13 +48,14 @@ class _Segment:
     def __init__(self, problem: GramProblem, start: Array, positive: bool) -> None:
         self.gram, self.size = problem.gram, len(start)
         self.floor = -np.inf if positive else -1.0
-        self.upper, self.lower = np.full((2, 2 * self.size), np.inf)
+        self.upper, self.lower = np.full(2 * self.size, np.inf), np.full(2 * self.size, np.inf)
         self.upper[: self.size], self.lower[: self.size] = 1, self.floor
         self.barred: list[int] = []
         support = np.flatnonzero(start)
         self.count, self.table = len(support), np.empty((self.size, 2 * self.size))
         self.lines = np.zeros((2, 2 * self.size))
-        self.base, self.slope = self.lines
+        self.base: Array = self.lines[0]
+        self.slope: Array = self.lines[1]
         self.base[: self.size] = problem.cross
         if len(support):
             self._resume(support, np.sign(start[support]), problem.cross)
@@ -73,7 +74,7 @@ class _Segment:
         return self.lines[:, self.size :]
 
     def next_knot(self) -> tuple[int, float]:
-        knots: Array = np.where(self.base > 0, self.upper, self.lower)
+        knots = np.where(self.base > 0, self.upper, self.lower)
         knots -= self.slope
         np.divide(self.base, knots, out=knots)
         index = int(knots.argmax())
