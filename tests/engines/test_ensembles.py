@@ -1,4 +1,7 @@
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from contract import (
     CASES,
@@ -149,3 +152,16 @@ def test_lightgbm_with_a_link_or_with_few_trees_to_grow(params):
     assert_matches_refit(
         model, grid_of(model, (1, 20, 30)), Case(X, y - y.min()), HOLDOUT, "boosters"
     )
+
+
+@pytest.mark.parametrize("patience", [0, 2])
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
+def test_lightgbm_takes_categories_from_any_table(convert, patience):
+    X, y = regression_data()
+    kinds = np.random.default_rng(0).choice(["u", "v", "w"], len(y))
+    table, y = pd.DataFrame({"x": X[:, 0], "kind": pd.Categorical(kinds)}), y + 9 * (kinds == "v")
+    model = LGBMRegressor(early_stopping_round=patience, **LIGHT)
+    plain, other = (of.select(model, grid_of(model), X, y, cv=2) for X in (table, convert(table)))
+    assert other.engine == ("refit" if patience else "boosters")
+    np.testing.assert_allclose(other.estimates, plain.estimates)
+    np.testing.assert_allclose(other.model.predict(convert(table)), plain.model.predict(table))

@@ -4,6 +4,7 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
@@ -15,6 +16,7 @@ from outfold.core.stopping import (
     is_histogram_booster,
     stopping_arguments,
 )
+from outfold.core.tables import is_pandas, is_table
 from outfold.core.training import Training
 
 _TREES = ("DecisionTreeClassifier", "DecisionTreeRegressor")
@@ -43,7 +45,9 @@ class Relabelled(ClassifierMixin, BaseEstimator):
 
 
 def fit_last(estimator: Any, training: Training, stopping: StoppingSet | None = None) -> Any:
-    """The estimator itself, fitted, unless it needs a ``Relabelled`` around it."""
+    """The estimator itself, fitted, unless it needs a wrapper for its labels or its table."""
+    if descends_from(estimator, "lightgbm", "LGBMModel") and _has_arrow_labels(training.X):
+        return _fit_through_pandas(estimator, training, stopping)
     arguments = training.arguments(estimator)
     model = estimator
     if (classes := _unnumbered_classes(estimator, training.y)) is not None:
@@ -62,6 +66,27 @@ def fit_last(estimator: Any, training: Training, stopping: StoppingSet | None = 
         return model.fit(
             training.X, training.y, **arguments, **stopping_arguments(estimator, stopping)
         )
+
+
+def _has_arrow_labels(X: Any) -> bool:
+    if not is_table(X) or is_pandas(X):
+        return False
+    dtypes = nw.from_native(X, eager_only=True).schema.values()
+    return not all(dtype.is_numeric() or dtype == nw.Boolean for dtype in dtypes)
+
+
+def _fit_through_pandas(estimator: Any, training: Training, stopping: StoppingSet | None) -> Any:
+    """LightGBM ends the process on a categorical column of a Polars or Arrow table."""
+    from sklearn.pipeline import Pipeline
+    from sklearn.preprocessing import FunctionTransformer
+
+    stopping = stopping and replace(stopping, X=_as_pandas(stopping.X))
+    fit_last(estimator, replace(training, X=_as_pandas(training.X)), stopping)
+    return Pipeline([("pandas", FunctionTransformer(_as_pandas)), ("model", estimator)])
+
+
+def _as_pandas(table: Any) -> Any:
+    return nw.from_native(table, eager_only=True).to_pandas()
 
 
 def ready_for(estimator: Any, X: Any) -> tuple[Any, dict[str, bool]]:

@@ -35,6 +35,7 @@ class Answers:
         self.fits = 0
         self.served: Counter[str] = Counter()
         self.findings: list[Finding] = []
+        self.declined: dict[str, str] = {}
 
     def add(self, stage: Stage, last_steps: Mapping[int, Any]) -> None:
         """Answer for the members whose last step is fitted at this stage."""
@@ -53,9 +54,11 @@ class Answers:
             return
         data, round = split
         whole = Request(round, range(1), np.arange(len(estimators)), self.need)
-        for binding, request in Dispatch(self.engines, estimators, data).divide(whole):
+        dispatch = Dispatch(self.engines, estimators, data)
+        for binding, request in dispatch.divide(whole):
             if binding.engine is not self.engines[-1]:
                 self._ask(binding, request, slots[binding.positions[request.members]])
+        self.declined |= dispatch.declined
 
     def _ask(self, binding: Binding, request: Request, slots: Array) -> None:
         block = binding.family.predict(request)
@@ -73,4 +76,5 @@ class Answers:
 
     def block(self) -> Block:
         via = next((name for name, count in self.served.most_common() if count), "")
-        return Block(self.outputs, self.unanswered[:, None], self.fits, tuple(self.findings), via)
+        findings, declined = tuple(self.findings), tuple(self.declined.items())
+        return Block(self.outputs, self.unanswered[:, None], self.fits, findings, via, declined)
