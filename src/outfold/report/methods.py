@@ -2,11 +2,15 @@
 
 from functools import singledispatch
 
+from outfold.api.bootstrap import BootstrapError
 from outfold.api.compare import BASELINE, Comparison
+from outfold.api.curve import LearningCurve
 from outfold.api.evaluate import Evaluation
+from outfold.api.permutation import PermutationTest
 from outfold.api.select import Selection
+from outfold.api.simulate import Simulation
 from outfold.core.result import Result
-from outfold.report.prose import Methods, joined, space_words
+from outfold.report.prose import Methods, joined, metric_words, space_words
 
 
 def methods_of(result: Result) -> Methods:
@@ -22,12 +26,16 @@ def _write(result: Result, methods: Methods) -> None:
 
 @_write.register
 def _(result: Evaluation, methods: Methods) -> None:
-    methods.design(f"We evaluated {result.name}", result.provenance)
-    methods.nesting({result.name: result.provenance})
-    methods.metric(result.table.metric, result.target)
+    _evaluated(result, methods)
     if result.interval().has_interval:
         methods.intervals(result.table)
     methods.software(result.provenance, [result.engine])
+
+
+def _evaluated(result: Evaluation, methods: Methods, action: str = "We evaluated") -> None:
+    methods.design(f"{action} {result.name}", result.provenance)
+    methods.nesting({result.name: result.provenance})
+    methods.metric(result.table.metric, result.target)
 
 
 @_write.register
@@ -64,3 +72,56 @@ def _(result: Comparison, methods: Methods) -> None:
             + methods.cite("hansen")
         )
     methods.software(best.provenance, [one.engine for one in evaluations.values()])
+
+
+@_write.register
+def _(result: LearningCurve, methods: Methods) -> None:
+    run = result.provenance
+    methods.design(f"We traced the learning curve of {result.name}", run)
+    kept = "the latest rows" if run.times else "whole groups" if run.groups else "random rows"
+    methods.say(
+        f"Each training set was cut to nested subsets of {kept}, on average "
+        f"{joined(f'{size:,}' for size in result.sizes)} rows, while the test sets stayed the same"
+    )
+    methods.nesting({result.name: run})
+    methods.say(
+        f"The metric was the {metric_words(result.metric)}, on the subset itself and on the test "
+        "set, the latter with Outfold's default 95% interval at each size"
+    )
+    methods.software(run, [result.engine])
+
+
+@_write.register
+def _(result: BootstrapError, methods: Methods) -> None:
+    methods.design(f"We evaluated {result.name}", result.provenance)
+    methods.nesting({result.name: result.provenance})
+    methods.say(
+        f"We report the .632+ estimate of the {metric_words(result.metric)} "
+        f"{methods.cite('efron')}, which weighs the apparent against the out-of-bag score by the "
+        f"degree of overfitting; it estimates the {result.target}"
+    )
+    methods.say(
+        f"The .632 and optimism-corrected estimates {methods.cite('optimism')} are beside it"
+    )
+    methods.software(result.provenance, [result.engine])
+
+
+@_write.register
+def _(result: PermutationTest, methods: Methods) -> None:
+    _evaluated(result.evaluation, methods)
+    methods.say(
+        f"For a permutation test {methods.cite('ojala')}, we repeated the whole procedure "
+        f"{len(result.null):,} times with the target {result.scheme}. The p-value is the share of "
+        "all runs, the real one included, that scored at least as well as it"
+    )
+    methods.software(result.evaluation.provenance, [result.evaluation.engine])
+
+
+@_write.register
+def _(result: Simulation, methods: Methods) -> None:
+    first = result.evaluations[0]
+    _evaluated(first, methods, f"In each of {len(result.evaluations):,} simulations, we evaluated")
+    methods.intervals(first.table)
+    truth = "measured on fresh rows from the same law" if result.risk else "the mean estimate"
+    methods.say(f"The truth was {truth}")
+    methods.software(result.provenance, [first.engine])

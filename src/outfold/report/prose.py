@@ -33,7 +33,7 @@ _AGGREGATION = {
     "pooled": "computed from the pooled held-out predictions",
     "fold": "computed within each test set and then averaged",
 }
-_DESIGN_SOURCES = {"kfold": "stone", "loo": "stone", "rolling": "tashman", "bootstrap": "efron"}
+_DESIGN_SOURCES = {"kfold": "stone", "loo": "stone", "rolling": "tashman"}
 _MOST_NAMES = 12
 
 

@@ -88,6 +88,19 @@ SOURCES = {
         "Machine Learning 52(3), 239–281",
         "10.1023/A:1024068626366",
     ),
+    "ojala": Source(
+        "Ojala M, Garriga GC",
+        2010,
+        "Permutation tests for studying classifier performance",
+        "Journal of Machine Learning Research 11, 1833–1863",
+    ),
+    "optimism": Source(
+        "Efron B",
+        1983,
+        "Estimating the error rate of a prediction rule: improvement on cross-validation",
+        f"{_JASA} 78(382), 316–331",
+        "10.1080/01621459.1983.10477973",
+    ),
     "stone": Source(
         "Stone M",
         1974,

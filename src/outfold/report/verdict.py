@@ -2,8 +2,13 @@
 
 from functools import singledispatch
 
+from outfold.api.bootstrap import BootstrapError
+from outfold.api.curve import LearningCurve
 from outfold.api.evaluate import Evaluation
+from outfold.api.permutation import PermutationTest
 from outfold.api.select import Selection
+from outfold.api.simulate import Simulation
+from outfold.core.estimate import number
 from outfold.core.learner import describe
 from outfold.core.result import Result
 
@@ -24,6 +29,38 @@ def _(result: Selection) -> str:
     choice = describe(result.best_params) or result.name
     corrected = f"Corrected for having been picked, its {result.metric} is {result.interval()}"
     return _ended(f"The search chose {choice}. {corrected}")
+
+
+@verdict_of.register
+def _(result: LearningCurve) -> str:
+    return result.diagnosis
+
+
+@verdict_of.register
+def _(result: BootstrapError) -> str:
+    return (
+        f"By the .632+ bootstrap, the {result.metric} of {result.name} on new data is "
+        f"{number(result.e632plus)}. On its own training rows it is {number(result.apparent)}."
+    )
+
+
+@verdict_of.register
+def _(result: PermutationTest) -> str:
+    does = "does" if result.p_value <= 0.05 else "cannot be shown to do"
+    return (
+        f"With {result.metric} {number(result.estimate)}, {result.evaluation.name} {does} better "
+        f"than it would by chance (p = {result.p_value:.3g})."
+    )
+
+
+@verdict_of.register
+def _(result: Simulation) -> str:
+    return (
+        f"On {len(result.evaluations):,} simulated data sets, the estimate of {result.metric} had "
+        f"a bias of {number(result.bias)} and a standard deviation of "
+        f"{number(result.variance**0.5)}. Its 95% interval held the truth in "
+        f"{result.coverage():.1%} of them."
+    )
 
 
 def _ended(text: str) -> str:

@@ -9,13 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from outfold.api.bootstrap import BootstrapError
 from outfold.api.compare import Comparison
 from outfold.api.correction import Correction
+from outfold.api.curve import LearningCurve
 from outfold.api.evaluate import Evaluation
+from outfold.api.permutation import PermutationTest
 from outfold.api.recipe import Recipe
 from outfold.api.saving.standins import Absent, StoredLoss, StoredScores
 from outfold.api.search import Search
 from outfold.api.select import Selection
+from outfold.api.simulate import Simulation
 from outfold.api.study import Study
 from outfold.core.arrays import RowSets
 from outfold.core.estimate import Estimate
@@ -31,6 +35,10 @@ CLASSES: dict[str, type] = {
     "evaluation": Evaluation,
     "selection": Selection,
     "comparison": Comparison,
+    "bootstrap-error": BootstrapError,
+    "learning-curve": LearningCurve,
+    "permutation-test": PermutationTest,
+    "simulation": Simulation,
     "design": Design,
     "estimate": Estimate,
     "finding": Finding,

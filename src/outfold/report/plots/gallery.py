@@ -3,12 +3,24 @@
 from collections.abc import Callable, Mapping
 from functools import partial, singledispatch
 
+from outfold.api.bootstrap import BootstrapError
 from outfold.api.compare import BASELINE, Comparison
+from outfold.api.curve import LearningCurve
 from outfold.api.evaluate import Evaluation
+from outfold.api.permutation import PermutationTest
 from outfold.api.select import Selection
+from outfold.api.simulate import Simulation
 from outfold.core.errors import OutfoldError, unknown
 from outfold.core.result import Result
-from outfold.report.plots import models, predictions, probabilities, scores, search
+from outfold.report.plots import (
+    curves,
+    models,
+    predictions,
+    probabilities,
+    resampling,
+    scores,
+    search,
+)
 from outfold.report.plots.style import SERIES, Picture
 
 Gallery = dict[str, Callable[[], Picture]]
@@ -53,6 +65,29 @@ def _(result: Comparison) -> Gallery:
     ranked = models.ranked(result)
     learners = {name: one for name, one in ranked.items() if name != BASELINE}
     return gallery | _of_predictions(learners or ranked)
+
+
+@pictures_of.register
+def _(result: LearningCurve) -> Gallery:
+    return {"curve": partial(curves.learning_curve, result)}
+
+
+@pictures_of.register
+def _(result: BootstrapError) -> Gallery:
+    return {"estimators": partial(resampling.bootstrap_estimators, result)}
+
+
+@pictures_of.register
+def _(result: PermutationTest) -> Gallery:
+    return {"null": partial(resampling.null_distribution, result)}
+
+
+@pictures_of.register
+def _(result: Simulation) -> Gallery:
+    return {
+        "estimates": partial(resampling.simulated_estimates, result),
+        "coverage": partial(resampling.simulated_intervals, result),
+    }
 
 
 def _of_predictions(ranked: Mapping[str, Evaluation]) -> Gallery:

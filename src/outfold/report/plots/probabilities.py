@@ -18,11 +18,12 @@ from outfold.report.plots.style import (
     name_axes,
     short,
 )
+from outfold.stats.spread import distinct_tested
 
 FALSE_RATES = np.linspace(0, 1, 501)
 # A curve of 501 points needs no more folds or negative rows than these. Positive rows all count.
 _MOST_FOLDS, _MOST_SCORES = 200, 2_000_000
-_BINS = 10
+_BINS, _FEWEST_IN_BIN = 10, 25
 
 
 def mixed_folds(table: LossTable) -> Array:
@@ -94,7 +95,7 @@ def roc(title: str, tables: Mapping[str, LossTable]) -> Picture:
 
 
 def calibration_points(table: LossTable) -> tuple[Array, Array, Array]:
-    """Per tenth of the probability scale in use: mean probability, share that came true, weight.
+    """Per bin of probability: its mean probability, share that came true, weight.
 
     The event is the second class of two, or else that the likeliest class is the true one.
     """
@@ -103,11 +104,25 @@ def calibration_points(table: LossTable) -> tuple[Array, Array, Array]:
     claimed = np.ones_like(truth) if scores.shape[1] == 2 else scores.argmax(axis=1)
     chances = scores[np.arange(len(truth)), claimed]
     bins = np.clip(np.nan_to_num(chances * _BINS).astype(int), 0, _BINS - 1)
+    # A row that is tested in several repeats is still one row.
+    passes = len(truth) / distinct_tested(table.layout)
+    bins = _merged(np.bincount(bins[weights > 0], minlength=_BINS) / passes)[bins]
     totals, said, seen = (
         np.bincount(bins, weights * values, _BINS) for values in (1, chances, truth == claimed)
     )
     used = totals > 0
     return said[used] / totals[used], seen[used] / totals[used], totals[used]
+
+
+def _merged(counts: Array) -> Array:
+    """A new bin for each bin. Neighbours join until they hold enough rows to show a share."""
+    least = min(_FEWEST_IN_BIN, counts.sum() / 5)
+    merged, current, held = np.zeros(len(counts), dtype=int), 0, 0.0
+    for index, count in enumerate(counts):
+        if held >= least and counts[index:].sum() >= least:
+            current, held = current + 1, 0.0
+        merged[index], held = current, held + count
+    return merged
 
 
 def calibration(title: str, tables: Mapping[str, LossTable]) -> Picture:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from outfold.core.arrays import Array, segment_sums
 from outfold.core.estimate import Estimate
@@ -18,6 +17,7 @@ from outfold.report.plots.style import (
     line_style,
     metric_label,
     name_axes,
+    whole_ticks,
 )
 from outfold.stats.horizons import horizon_columns
 
@@ -37,7 +37,7 @@ def split_scores(title: str, table: LossTable, estimate: Estimate) -> Picture:
             band = ax.axhspan(estimate.low, estimate.high, color=BLUE, alpha=0.12, linewidth=0)
             entries.append((f"{estimate.level:.0%} interval", band))
         add_legend(ax, entries)
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        whole_ticks(ax.xaxis)
         name_axes(ax, f"split{order}", metric_label(table.metric))
 
     caption = "The interval is that of the estimate, so single splits may well fall outside it."
@@ -71,7 +71,7 @@ def by_horizon(title: str, tables: Mapping[str, LossTable]) -> Picture:
             entries.append((name, *ax.plot(horizons, scores, **line_style(index, len(scores)))))
         if len(entries) > 1:
             add_legend(ax, entries)
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        whole_ticks(ax.xaxis)
         name_axes(ax, "horizon, in distinct times", metric_label(metric))
 
     caption = "Horizon 1 is the first time that each split tests. All splits are pooled."

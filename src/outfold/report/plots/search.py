@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from outfold.api.select import Selection
 from outfold.core.arrays import Array
@@ -26,6 +25,7 @@ from outfold.report.plots.style import (
     name_ticks,
     scale_to,
     short,
+    whole_ticks,
 )
 
 Params = Mapping[str, Any]
@@ -49,7 +49,7 @@ class Sweep:
             name_ticks(ax.xaxis, self.labels, 12)
             return
         if (np.nan_to_num(self.positions) % 1 == 0).all():
-            ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+            whole_ticks(ax.xaxis)
         scale_to(ax, "x", self.positions)
 
 

@@ -4,12 +4,19 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from outfold.core.arrays import Array
 from outfold.core.data import Structure
 from outfold.core.schedule import Schedule
-from outfold.report.plots.style import VERMILION, WIDE, Picture, add_legend, name_axes, name_ticks
+from outfold.report.plots.style import (
+    VERMILION,
+    WIDE,
+    Picture,
+    add_legend,
+    name_axes,
+    name_ticks,
+    whole_ticks,
+)
 
 _MOST_SPLITS, _MOST_COLUMNS = 30, 600
 UNUSED, TRAIN, TEST = range(3)
@@ -31,8 +38,7 @@ def split_diagram(schedule: Schedule, structure: Structure) -> Picture:
         name_ticks(ax.yaxis, [f"{split:,}" for split in splits], fontsize="small")
         ax.tick_params(axis="y", length=0)
         ax.spines["left"].set_visible(False)
-        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-        ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        whole_ticks(ax.xaxis)
         used = [look for role, look in _ROLES.items() if role != UNUSED or (strips == role).any()]
         add_legend(ax, [(name, Patch(color=colour)) for name, colour in used])
         name_axes(ax, f"rows, {ordering}", f"split{some}", grid=None)

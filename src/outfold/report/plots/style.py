@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
 from outfold.core.metric import Metric
 from outfold.core.result import printable
@@ -76,7 +76,11 @@ def short(text: object, most: int = 40) -> str:
 
 
 def metric_label(metric: Metric) -> str:
-    return f"{short(metric.name)} ({'higher' if metric.greater_is_better else 'lower'} is better)"
+    return score_label(metric.name, metric.greater_is_better)
+
+
+def score_label(name: str, greater_is_better: bool) -> str:
+    return f"{short(name)} ({'higher' if greater_is_better else 'lower'} is better)"
 
 
 def name_axes(ax: Axes, x: str, y: str = "", grid: Any = "y") -> None:
@@ -89,6 +93,11 @@ def name_axes(ax: Axes, x: str, y: str = "", grid: Any = "y") -> None:
 def name_ticks(axis: Axis, names: Sequence[Any], most: int = 40, **text: Any) -> None:
     """Label the positions 0, 1, 2 and so on."""
     axis.set_ticks(range(len(names)), [short(name, most) for name in names], **LITERAL, **text)
+
+
+def whole_ticks(axis: Axis) -> None:
+    axis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
 
 
 def add_legend(ax: Axes, entries: Sequence[tuple[Any, Any]], where: str = "beside") -> None:
@@ -113,7 +122,7 @@ def scale_to(ax: Axes, which: str, values: Any) -> None:
         return
     ax.set(**{f"{which}scale": "log"})
     axis = ax.xaxis if which == "x" else ax.yaxis
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
+    axis.set_major_formatter(StrMethodFormatter("{x:,g}"))
     axis.set_minor_formatter(NullFormatter())
 
 
