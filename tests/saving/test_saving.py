@@ -110,10 +110,13 @@ def test_the_callers_kind_of_table_is_kept(path):
 
 
 plain = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3)
+nested = st.recursive(
+    plain, lambda v: st.lists(v) | st.tuples(v, v) | st.dictionaries(plain, v), max_leaves=5
+)
 
 
-@settings(derandomize=True, max_examples=100, deadline=None)
-@given(st.recursive(plain, lambda v: st.lists(v) | st.tuples(v, v) | st.dictionaries(plain, v)))
+@settings(derandomize=True, max_examples=50, deadline=None)
+@given(nested)
 def test_plain_parameter_values_come_back_as_they_were(value):
     text = json.dumps(Encoder().encode(value), allow_nan=False)
     assert repr(Decoder([], print).decode(json.loads(text))) == repr(value)

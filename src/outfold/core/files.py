@@ -20,6 +20,12 @@ def writing(path: Path) -> Iterator[None]:
         ) from error
 
 
+def sync(path: Path) -> None:
+    """Wait for the disk. Some file systems report only now that they are full."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
     """A file to fill, which takes the place of ``path`` only if the block succeeds."""
@@ -28,8 +34,7 @@ def draft_of(path: Path) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
+            sync(draft)
             draft.replace(path)
         finally:
             with suppress(OSError):

@@ -11,7 +11,7 @@ from os import PathLike
 from pathlib import Path
 
 from outfold.core.errors import OutfoldError
-from outfold.core.files import draft_of, writing
+from outfold.core.files import draft_of, sync, writing
 
 REGISTER = ".outfold-written"
 
@@ -53,6 +53,7 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
             draft = drafts.enter_context(draft_of(path))
             _refuse_foreign(path)
             draft.write_bytes(content)
+            sync(draft)
             # Listed before it appears, so that no crash leaves a file of ours looking foreign.
             with (path.parent / REGISTER).open("ab") as register:
                 register.write(_entry(draft) + b"\n")

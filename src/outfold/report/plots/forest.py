@@ -52,7 +52,7 @@ def forest(
         ax.tick_params(axis="y", length=0)
         ax.spines["left"].set_visible(False)
         ax.locator_params(axis="x", nbins=6)
-        name_axes(ax, label, grid="x")
+        name_axes(ax, label, grid="both")
 
     return Picture(title, caption, draw, (WIDE[0], 0.75 + 0.32 * len(shown)))
 

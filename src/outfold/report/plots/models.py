@@ -1,6 +1,6 @@
 """The models of a comparison: their scores, and their paired differences from the best."""
 
-from outfold.api.compare import Comparison
+from outfold.api.compare import BASELINE, Comparison
 from outfold.api.evaluate import Evaluation
 from outfold.report.plots.forest import Line, forest
 from outfold.report.plots.style import Picture, metric_label, short
@@ -26,10 +26,11 @@ def intervals(comparison: Comparison) -> Picture:
 
 def differences(comparison: Comparison) -> Picture:
     best = short(comparison.best)
-    lines = [
-        Line.of(name, difference, name in comparison.best_set)
-        for name, difference in comparison.differences.items()
-    ]
+    shown = comparison.differences
+    # A baseline that is far behind would squeeze the differences that matter into a corner.
+    if len(shown) > 1 and BASELINE not in comparison.best_set:
+        shown = {name: one for name, one in shown.items() if name != BASELINE}
+    lines = [Line.of(name, one, name in comparison.best_set) for name, one in shown.items()]
     caption = (
         f"Each model minus {best} on the same splits, with a 95% interval for that pair alone. "
         "An interval that crosses the dashed line leaves the order of the two open."

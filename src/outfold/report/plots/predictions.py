@@ -79,9 +79,11 @@ def confusion(title: str, table: LossTable) -> Picture:
     if len(shown) < len(table.layout.classes):
         caption += f" These are the {len(shown)} commonest classes."
 
+    is_small = len(names) <= _MOST_ANNOTATED
+
     def draw(ax: Axes) -> None:
-        image = ax.imshow(shares, _SHARE, vmin=0, vmax=1, interpolation="none")
-        if len(names) <= _MOST_ANNOTATED:
+        image = ax.imshow(shares, _SHARE, vmin=0, vmax=1 if is_small else None, interpolation="none")
+        if is_small:
             _write_shares(ax, shares)
         else:
             ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.035, 1)), format="{x:.0%}")
@@ -115,5 +117,5 @@ def _write_shares(ax: Axes, shares: Array) -> None:
     for (true, said), share in np.ndenumerate(shares):
         if share > 0:
             text = f"{share:.0%}" if share >= 0.005 else "<1%"
-            colour = "white" if share > 0.6 else "black"
+            colour = "white" if share > 0.8 else "black"
             ax.text(said, true, text, ha="center", va="center", color=colour, size=size)

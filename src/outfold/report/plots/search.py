@@ -104,9 +104,18 @@ def validation_curve(selection: Selection, sweep: Sweep) -> Picture:
         ]
         add_legend(ax, entries)
         sweep.name_axis(ax)
+        scale_to(ax, "y", selection.estimates)
         name_axes(ax, short(sweep.name, 60), metric_label(selection.tables[0].metric))
 
-    return Picture(f"Validation curve of {selection.name}", caption, draw)
+    held = {name: value for name, value in selection.best_params.items() if name != sweep.name}
+    at = f", at {short(_briefly(held), 50)}" if held and len(sweep.line) > 1 else ""
+    return Picture(f"Validation curve of {selection.name}{at}", caption, draw)
+
+
+def _briefly(params: Params) -> str:
+    """The parameters without the names of their steps, unless two would then be alike."""
+    brief = {name.rpartition("__")[2]: value for name, value in params.items()}
+    return describe(brief if len(brief) == len(params) else params)
 
 
 def _draw_others(ax: Axes, sweep: Sweep, estimates: Array) -> list[tuple[str, Any]]:
@@ -160,7 +169,7 @@ def ranked_candidates(selection: Selection) -> Picture:
     ranked = np.argsort(metric.sign * estimates, kind="stable")[: np.isfinite(estimates).sum()]
     lines = [
         Line(
-            describe(selection.candidates[i]) or selection.name,
+            _briefly(selection.candidates[i]) or selection.name,
             estimates[i],
             estimates[i] - errors[i],
             estimates[i] + errors[i],
@@ -172,4 +181,5 @@ def ranked_candidates(selection: Selection) -> Picture:
         "The chosen candidate, then the others by rank. Bars are one standard error between "
         "folds, not intervals, and the best of these scores is optimistic."
     )
-    return forest(f"Candidates of {selection.name}", caption, lines, metric_label(metric))
+    label = f"{metric_label(metric)}, ± 1 SE"
+    return forest(f"Candidates of {selection.name}", caption, lines, label)

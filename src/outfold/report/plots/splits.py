@@ -18,7 +18,8 @@ from outfold.report.plots.style import (
     whole_ticks,
 )
 
-_MOST_SPLITS, _MOST_COLUMNS = 30, 600
+# More columns than this would be thinner than a pixel.
+_MOST_SPLITS, _MOST_COLUMNS = 20, 300
 UNUSED, TRAIN, TEST = range(3)
 _ROLES = {TRAIN: ("training", "#A9D3EE"), TEST: ("test", VERMILION), UNUSED: ("unused", "#F0F2F4")}
 
