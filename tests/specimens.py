@@ -68,6 +68,8 @@ MAKERS = {
     "learning-curve": lambda: of.learning_curve(
         DecisionTreeRegressor(), X, Y, sizes=[0.5, 1.0], cv=4, **QUIET
     ),
+    "smoother": lambda: of.smoother(Ridge(), X, Y),
+    "criterion": lambda: of.select_by("aicc", Ridge(), ALPHAS, X, Y),
     "permutation": lambda: of.permutation_test(Ridge(), X, Y, permutations=19, cv=2, **QUIET),
     "simulation": lambda: of.simulate(Ridge(), draw, 12, cv=2, datasets=4, test_rows=50, **QUIET),
 }

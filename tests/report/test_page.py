@@ -50,6 +50,8 @@ def test_references_are_the_sources_cited(name):
         ("selection", ["Breiman", "Tsamardinos"], ["Varma", "Kuhn"]),
         ("comparison", ["logistic, ridge and a baseline", "Holm", "Hansen"], ["Varma"]),
         ("bootstrap", ["10 bootstrap resamples", "Efron and Tibshirani"], ["interval"]),
+        ("smoother", ["all 48 rows", "Golub", "Schwarz"], ["interval"]),
+        ("criterion", ["5 candidates", "Hurvich"], ["Akaike", "leave-one-out"]),
         ("permutation", ["19 times", "Ojala"], ["interval"]),
         ("simulation", ["each of 4 simulations", "seed 0"], ["Holm"]),
     ],

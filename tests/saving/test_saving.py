@@ -55,7 +55,8 @@ def test_a_result_survives_being_saved_twice(name, path):
 
 
 @pytest.mark.parametrize(
-    ("model", "y", "metrics"), [(Ridge(), Y + 20, REGRESSION), (GaussianNB(), LABELS, CLASSIFICATION)]
+    ("model", "y", "metrics"),
+    [(Ridge(), Y + 20, REGRESSION), (GaussianNB(), LABELS, CLASSIFICATION)],
 )
 def test_every_named_metric_is_kept(model, y, metrics, path):
     result = of.evaluate(model, X, y, cv=3, metric=list(metrics), **QUIET)
@@ -81,7 +82,11 @@ def test_a_loaded_result_can_be_rescored_but_not_refitted(path):
 
 def test_a_fresh_selection_keeps_its_correction_without_more_fits(path, monkeypatch):
     steps = Pipeline([("pick", SelectKBest(f_regression)), ("model", Ridge())])
-    grid = {"pick__k": [1, 2], "pick__score_func": [f_regression], "model": [DecisionTreeRegressor()]}
+    grid = {
+        "pick__k": [1, 2],
+        "pick__score_func": [f_regression],
+        "model": [DecisionTreeRegressor()],
+    }
     result = of.select(steps, grid, X, Y, cv=3, metric=cubed_error, engine="refit", **QUIET)
     monkeypatch.setattr(DecisionTreeRegressor, "fit", None)
     loaded = of.load(result.save(path))

@@ -9,8 +9,10 @@ from outfold.api.evaluate import Evaluation
 from outfold.api.permutation import PermutationTest
 from outfold.api.select import Selection
 from outfold.api.simulate import Simulation
+from outfold.api.smoother import CriterionSelection, Smoother
+from outfold.core.errors import plural
 from outfold.core.result import Result
-from outfold.report.prose import Methods, joined, metric_words, space_words
+from outfold.report.prose import CRITERIA, Methods, joined, metric_words, space_words
 
 
 def methods_of(result: Result) -> Methods:
@@ -125,3 +127,17 @@ def _(result: Simulation, methods: Methods) -> None:
     truth = "measured on fresh rows from the same law" if result.risk else "the mean estimate"
     methods.say(f"The truth was {truth}")
     methods.software(result.provenance, [first.engine])
+
+
+@_write.register
+def _(result: Smoother, methods: Methods) -> None:
+    methods.criteria(result.name, result.provenance, CRITERIA)
+    methods.software(result.provenance)
+
+
+@_write.register
+def _(result: CriterionSelection, methods: Methods) -> None:
+    subject = f"each of {plural(len(result.candidates), 'candidate')} of {result.name}"
+    methods.criteria(subject, result.provenance, [result.criterion])
+    methods.say("We chose the lowest, and did not correct its score for that choice")
+    methods.software(result.provenance)

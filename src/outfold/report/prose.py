@@ -34,6 +34,13 @@ _AGGREGATION = {
     "fold": "computed within each test set and then averaged",
 }
 _DESIGN_SOURCES = {"kfold": "stone", "loo": "stone", "rolling": "tashman"}
+CRITERIA = {
+    "loo": ("the leave-one-out error", "stone"),
+    "gcv": ("generalized cross-validation", "golub"),
+    "aic": ("AIC", "akaike"),
+    "aicc": ("AICc", "hurvich"),
+    "bic": ("BIC", "schwarz"),
+}
 _MOST_NAMES = 12
 
 
@@ -80,6 +87,19 @@ class Methods:
         name, _, details = run.design.description.partition(" (")
         details = f", {details.removesuffix(')')}" if details else ""
         self.say(f"{action} on {_data_words(run)} by {name}{cited}{details}")
+        self._weights(run)
+
+    def criteria(self, subject: str, run: Provenance, names: Iterable[str]) -> None:
+        scores = joined(
+            f"{words} {self.cite(key)}" for words, key in map(CRITERIA.__getitem__, names)
+        )
+        self.say(
+            f"We fitted {subject} to all {run.rows:,} rows, and scored it from the residuals and "
+            f"the diagonal of the smoother matrix by {scores}"
+        )
+        self._weights(run)
+
+    def _weights(self, run: Provenance) -> None:
         if run.weighted:
             self.say("Sample weights entered both the fits and the metric")
 

@@ -27,6 +27,13 @@ class Source:
 
 
 SOURCES = {
+    "akaike": Source(
+        "Akaike H",
+        1974,
+        "A new look at the statistical model identification",
+        "IEEE Transactions on Automatic Control 19(6), 716–723",
+        "10.1109/TAC.1974.1100705",
+    ),
     "breiman": Source(
         "Breiman L, Friedman JH, Olshen RA, Stone CJ",
         1984,
@@ -40,6 +47,13 @@ SOURCES = {
         f"{_JASA} 92(438), 548–560",
         "10.1080/01621459.1997.10474007",
     ),
+    "golub": Source(
+        "Golub GH, Heath M, Wahba G",
+        1979,
+        "Generalized cross-validation as a method for choosing a good ridge parameter",
+        "Technometrics 21(2), 215–223",
+        "10.1080/00401706.1979.10489751",
+    ),
     "hansen": Source(
         "Hansen PR, Lunde A, Nason JM",
         2011,
@@ -52,6 +66,13 @@ SOURCES = {
         1979,
         "A simple sequentially rejective multiple test procedure",
         "Scandinavian Journal of Statistics 6(2), 65–70",
+    ),
+    "hurvich": Source(
+        "Hurvich CM, Tsai CL",
+        1989,
+        "Regression and time series model selection in small samples",
+        "Biometrika 76(2), 297–307",
+        "10.1093/biomet/76.2.297",
     ),
     "kuhn": Source(
         "Kuhn M",
@@ -100,6 +121,13 @@ SOURCES = {
         "Estimating the error rate of a prediction rule: improvement on cross-validation",
         f"{_JASA} 78(382), 316–331",
         "10.1080/01621459.1983.10477973",
+    ),
+    "schwarz": Source(
+        "Schwarz G",
+        1978,
+        "Estimating the dimension of a model",
+        "The Annals of Statistics 6(2), 461–464",
+        "10.1214/aos/1176344136",
     ),
     "stone": Source(
         "Stone M",

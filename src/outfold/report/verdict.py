@@ -8,6 +8,7 @@ from outfold.api.evaluate import Evaluation
 from outfold.api.permutation import PermutationTest
 from outfold.api.select import Selection
 from outfold.api.simulate import Simulation
+from outfold.api.smoother import CriterionSelection, Smoother
 from outfold.core.estimate import number
 from outfold.core.learner import describe
 from outfold.core.result import Result
@@ -61,6 +62,19 @@ def _(result: Simulation) -> str:
         f"{number(result.variance**0.5)}. Its 95% interval held the truth in "
         f"{result.coverage():.1%} of them."
     )
+
+
+@verdict_of.register
+def _(result: Smoother) -> str:
+    return (
+        f"With {number(result.degrees_of_freedom)} degrees of freedom, {result.name} has a "
+        f"leave-one-out mean squared error of {number(result.loo)}."
+    )
+
+
+@verdict_of.register
+def _(result: CriterionSelection) -> str:
+    return f"By {result.criterion}, the best is {describe(result.best_params) or result.name}."
 
 
 def _ended(text: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from outfold.api.coupling import with_coupling
 from outfold.api.evaluate import Evaluation
 from outfold.api.select import Selection
 from outfold.core.arrays import Array
@@ -93,7 +94,9 @@ def self_contained(value: Any) -> Any:
     """The value, with whatever will need the user's code or data worked out now."""
     if isinstance(value, Selection):
         _compute_lazy_parts(value)
-    return _with_stored_metrics(value) if isinstance(value, Evaluation) else value
+    if not isinstance(value, Evaluation):
+        return value
+    return _with_stored_metrics(replace(value, table=with_coupling(value.table, value.recipe)))
 
 
 def _compute_lazy_parts(selection: Selection) -> None:

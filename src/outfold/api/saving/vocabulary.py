@@ -20,6 +20,7 @@ from outfold.api.saving.standins import Absent, StoredLoss, StoredScores
 from outfold.api.search import Search
 from outfold.api.select import Selection
 from outfold.api.simulate import Simulation
+from outfold.api.smoother import CriterionSelection, Smoother
 from outfold.api.study import Study
 from outfold.core.arrays import RowSets
 from outfold.core.estimate import Estimate
@@ -39,6 +40,8 @@ CLASSES: dict[str, type] = {
     "learning-curve": LearningCurve,
     "permutation-test": PermutationTest,
     "simulation": Simulation,
+    "smoother": Smoother,
+    "criterion-selection": CriterionSelection,
     "design": Design,
     "estimate": Estimate,
     "finding": Finding,

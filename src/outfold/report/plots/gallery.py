@@ -10,6 +10,7 @@ from outfold.api.evaluate import Evaluation
 from outfold.api.permutation import PermutationTest
 from outfold.api.select import Selection
 from outfold.api.simulate import Simulation
+from outfold.api.smoother import CriterionSelection, Smoother
 from outfold.core.errors import OutfoldError, unknown
 from outfold.core.result import Result
 from outfold.report.plots import (
@@ -20,6 +21,7 @@ from outfold.report.plots import (
     resampling,
     scores,
     search,
+    smoothers,
 )
 from outfold.report.plots.style import SERIES, Picture
 
@@ -88,6 +90,19 @@ def _(result: Simulation) -> Gallery:
         "estimates": partial(resampling.simulated_estimates, result),
         "coverage": partial(resampling.simulated_intervals, result),
     }
+
+
+@pictures_of.register
+def _(result: Smoother) -> Gallery:
+    return {"residuals": partial(smoothers.residuals_by_leverage, result)}
+
+
+@pictures_of.register
+def _(result: CriterionSelection) -> Gallery:
+    gallery: Gallery = {}
+    if sweep := search.find_sweep(result.candidates, result.best_index):
+        gallery["curve"] = partial(smoothers.criterion_curve, result, sweep)
+    return gallery | {"candidates": partial(smoothers.ranked_candidates, result)}
 
 
 def _of_predictions(ranked: Mapping[str, Evaluation]) -> Gallery:

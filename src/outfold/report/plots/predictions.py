@@ -7,9 +7,9 @@ from matplotlib.ticker import NullFormatter
 
 from outfold.core.arrays import Array
 from outfold.core.losses import LossTable
-from outfold.report.plots.style import BLUE, GREY, SQUARE, Picture, name_axes, name_ticks
+from outfold.report.plots.style import BLUE, GREY, SQUARE, Picture, draw_dots, name_axes, name_ticks
 
-_MOST_DOTS, _MOST_VECTOR_DOTS = 5000, 500
+_MOST_DOTS = 5000
 _MOST_CLASSES, _MOST_NAMED, _MOST_ANNOTATED = 200, 20, 8
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#BFDDEE", BLUE, "#002A42"])
 _SHARE = LinearSegmentedColormap.from_list("share", ["#F7FAFC", BLUE])
@@ -22,11 +22,7 @@ def predicted_against_true(title: str, table: LossTable) -> Picture:
     if truth.ndim > 1:
         caption += f" This is the first of {truth.shape[1]} targets."
         truth, predicted = truth[:, 0], predicted[:, 0]
-    return scatter(title, caption, truth, predicted, table.row_weights > 0)
-
-
-def scatter(title: str, caption: str, truth: Array, predicted: Array, counted: Array) -> Picture:
-    kept = counted & np.isfinite(predicted)
+    kept = (table.row_weights > 0) & np.isfinite(predicted)
     truth, predicted = truth[kept], predicted[kept]
 
     def draw(ax: Axes) -> None:
@@ -34,9 +30,7 @@ def scatter(title: str, caption: str, truth: Array, predicted: Array, counted: A
         if len(truth) > _MOST_DOTS:
             _draw_density(ax, truth, predicted, low, high)
         else:
-            many = len(truth) > _MOST_VECTOR_DOTS
-            size, alpha = (7, 0.3) if many else (14, 0.55)
-            ax.scatter(truth, predicted, size, BLUE, alpha=alpha, linewidths=0, rasterized=many)
+            draw_dots(ax, truth, predicted)
         diagonal(ax, low, high)
         ax.locator_params(nbins=5)
         name_axes(ax, "true value", "predicted value", grid=None)
@@ -82,7 +76,9 @@ def confusion(title: str, table: LossTable) -> Picture:
     is_small = len(names) <= _MOST_ANNOTATED
 
     def draw(ax: Axes) -> None:
-        image = ax.imshow(shares, _SHARE, vmin=0, vmax=1 if is_small else None, interpolation="none")
+        image = ax.imshow(
+            shares, _SHARE, vmin=0, vmax=1 if is_small else None, interpolation="none"
+        )
         if is_small:
             _write_shares(ax, shares)
         else:

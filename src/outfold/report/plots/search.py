@@ -19,6 +19,7 @@ from outfold.report.plots.style import (
     GREY,
     Picture,
     add_legend,
+    draw_dots,
     line_style,
     metric_label,
     name_axes,
@@ -36,10 +37,12 @@ class Sweep:
     """One parameter as an axis. A candidate without it is at NaN.
 
     ``labels`` are set when numbers are mixed with other values, as ``max_depth`` is with None.
-    ``line`` lists the candidates that differ from the winner in this parameter only.
+    ``line`` lists the candidates that differ from the winner in this parameter only,
+    and ``held`` says, for a title, what they share.
     """
 
-    name: str
+    label: str
+    held: str
     positions: Array
     labels: Sequence[str] | None
     line: Array
@@ -69,7 +72,10 @@ def find_sweep(candidates: Sequence[Params], winner: int) -> Sweep | None:
     positions, labels = _positions(candidates, name)
     others = [describe({k: v for k, v in params.items() if k != name}) for params in candidates]
     line = np.flatnonzero(np.isfinite(positions) & (np.array(others) == others[winner]))
-    return Sweep(name, positions, labels, line[np.argsort(positions[line], kind="stable")])
+    line = line[np.argsort(positions[line], kind="stable")]
+    shared = briefly({k: v for k, v in candidates[winner].items() if k != name})
+    held = f", at {short(shared, 50)}" if shared and len(line) > 1 else ""
+    return Sweep(short(name, 60), held, positions, labels, line)
 
 
 def _positions(candidates: Sequence[Params], name: str) -> tuple[Array, list[str] | None]:
@@ -96,7 +102,7 @@ def validation_curve(selection: Selection, sweep: Sweep) -> Picture:
 
     def draw(ax: Axes) -> None:
         entries = [
-            *_draw_others(ax, sweep, selection.estimates),
+            *draw_others(ax, sweep, selection.estimates),
             *_draw_validation(ax, sweep, selection),
             *_draw_training(ax, sweep, selection),
             *_draw_margin(ax, selection),
@@ -105,26 +111,22 @@ def validation_curve(selection: Selection, sweep: Sweep) -> Picture:
         add_legend(ax, entries)
         sweep.name_axis(ax)
         scale_to(ax, "y", selection.estimates)
-        name_axes(ax, short(sweep.name, 60), metric_label(selection.tables[0].metric))
+        name_axes(ax, sweep.label, metric_label(selection.tables[0].metric))
 
-    held = {name: value for name, value in selection.best_params.items() if name != sweep.name}
-    at = f", at {short(_briefly(held), 50)}" if held and len(sweep.line) > 1 else ""
-    return Picture(f"Validation curve of {selection.name}{at}", caption, draw)
+    return Picture(f"Validation curve of {selection.name}{sweep.held}", caption, draw)
 
 
-def _briefly(params: Params) -> str:
+def briefly(params: Params) -> str:
     """The parameters without the names of their steps, unless two would then be alike."""
     brief = {name.rpartition("__")[2]: value for name, value in params.items()}
     return describe(brief if len(brief) == len(params) else params)
 
 
-def _draw_others(ax: Axes, sweep: Sweep, estimates: Array) -> list[tuple[str, Any]]:
+def draw_others(ax: Axes, sweep: Sweep, estimates: Array) -> list[tuple[str, Any]]:
     others = np.setdiff1d(np.flatnonzero(np.isfinite(sweep.positions)), sweep.line)
     if not len(others):
         return []
-    x, y, many = sweep.positions[others], estimates[others], len(others) > 500
-    dots = ax.scatter(x, y, 14, GREY, alpha=0.5, linewidths=0, rasterized=many)
-    return [("other candidates", dots)]
+    return [("other candidates", draw_dots(ax, sweep.positions[others], estimates[others], GREY))]
 
 
 def _draw_validation(ax: Axes, sweep: Sweep, selection: Selection) -> list[tuple[str, Any]]:
@@ -163,19 +165,24 @@ def draw_chosen(ax: Axes, sweep: Sweep, scores: Array, winner: int) -> tuple[str
     return "chosen", ax.plot(sweep.positions[winner], scores[winner], "o", c=colour, **look)[0]
 
 
+def winner_first(losses: Array, winner: int) -> list[int]:
+    """The winner, then by rank the other candidates that have a score."""
+    ranked = np.argsort(losses, kind="stable")
+    return list(dict.fromkeys([winner, *ranked[np.isfinite(losses[ranked])].tolist()]))
+
+
 def ranked_candidates(selection: Selection) -> Picture:
     metric, winner = selection.tables[0].metric, selection.best_index
     estimates, errors = selection.estimates, selection.standard_errors
-    ranked = np.argsort(metric.sign * estimates, kind="stable")[: np.isfinite(estimates).sum()]
     lines = [
         Line(
-            _briefly(selection.candidates[i]) or selection.name,
+            briefly(selection.candidates[i]) or selection.name,
             estimates[i],
             estimates[i] - errors[i],
             estimates[i] + errors[i],
             marked=i == winner,
         )
-        for i in dict.fromkeys([winner, *ranked.tolist()])
+        for i in winner_first(metric.sign * estimates, winner)
     ]
     caption = (
         "The chosen candidate, then the others by rank. Bars are one standard error between "

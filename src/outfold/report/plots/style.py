@@ -126,6 +126,13 @@ def scale_to(ax: Axes, which: str, values: Any) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
+def draw_dots(ax: Axes, x: Any, y: Any, colour: str = BLUE) -> Any:
+    """Many dots are made fainter, and become one image so that the file stays small."""
+    many = len(x) > 500
+    size, alpha = (7, 0.3) if many else (14, 0.55)
+    return ax.scatter(x, y, size, colour, alpha=alpha, linewidths=0, rasterized=many)
+
+
 def line_style(index: int, points: int) -> dict[str, Any]:
     """The look of the ``index``-th line. Markers go when they would merge."""
     look = SERIES[index] | {"markersize": 4, "linewidth": 1.6}
