@@ -41,7 +41,7 @@ def test_references_are_the_sources_cited(name):
 @pytest.mark.parametrize(
     ("name", "said", "unsaid"),
     [
-        ("regression", ["48 rows by 4-fold", "root mean squared", "by 2.33"], ["tuned", "group"]),
+        ("regression", ["48 rows by 4-fold", "root mean squared", "Nadeau"], ["tuned", "group"]),
         ("nested", ["12 groups", "5 candidates for alpha", "other 4 outer", "Liang"], ["Wilson"]),
         ("binary", ["2 classes", "stratified", "LeDell", "Wilson"], ["weights"]),
         ("multiclass", ["3 classes", "Sample weights"], ["LeDell"]),
@@ -82,6 +82,12 @@ def test_a_serious_finding_comes_before_the_verdict_and_once():
     page = render_page(replace(specimen("bootstrap"), findings=(leak,)), more_findings=[leak])
     assert page.count(leak.message) == 1
     assert page.index(leak.message) < page.index('id="verdict"')
+
+
+def test_a_comparison_shows_its_other_metrics():
+    result = of.compare({"ridge": Ridge()}, X, Y, cv=2, metric=["mse", "mae"], **QUIET)
+    mae = result.evaluations["ridge"].estimates["mae"]
+    assert re.search(rf">mae</th>.*?>ridge<.*?>{mae:#.4g}</td></tr>", render_page(result), re.S)
 
 
 def test_the_same_result_gives_the_same_page():

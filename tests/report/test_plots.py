@@ -91,7 +91,7 @@ def test_models_and_differences_show_their_intervals():
     result = specimen("comparison")
     for kind, expected in {
         "models": {name: one.interval() for name, one in result.evaluations.items()},
-        "differences": {n: d for n, d in result.differences.items() if n != "baseline"},
+        "differences": result.differences,
     }.items():
         ax = result.plot(kind, ax=axes())
         names = [label.get_text() for label in ax.get_yticklabels()]

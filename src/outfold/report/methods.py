@@ -29,8 +29,7 @@ def _write(result: Result, methods: Methods) -> None:
 @_write.register
 def _(result: Evaluation, methods: Methods) -> None:
     _evaluated(result, methods)
-    if result.interval().has_interval:
-        methods.intervals(result.table)
+    methods.intervals([result])
     methods.software(result.provenance, [result.engine])
 
 
@@ -63,8 +62,7 @@ def _(result: Comparison, methods: Methods) -> None:
     methods.design(f"We evaluated {joined(names)}", best.provenance)
     methods.nesting({name: one.provenance for name, one in evaluations.items()})
     methods.metric(best.table.metric, best.target)
-    if any(one.interval().has_interval for one in evaluations.values()):
-        methods.intervals(best.table)
+    methods.intervals(evaluations.values())
     if any(difference.has_interval for difference in result.differences.values()):
         methods.say(
             "All models shared their splits, and were compared by two-sided paired tests with the "
@@ -123,7 +121,7 @@ def _(result: PermutationTest, methods: Methods) -> None:
 def _(result: Simulation, methods: Methods) -> None:
     first = result.evaluations[0]
     _evaluated(first, methods, f"In each of {len(result.evaluations):,} simulations, we evaluated")
-    methods.intervals(first.table)
+    methods.intervals(result.evaluations)
     truth = "measured on fresh rows from the same law" if result.risk else "the mean estimate"
     methods.say(f"The truth was {truth}")
     methods.software(result.provenance, [first.engine])

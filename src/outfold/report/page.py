@@ -4,13 +4,15 @@ import base64
 import io
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from matplotlib import style
 from matplotlib.figure import Figure
 
+from outfold.api.compare import Comparison
+from outfold.core.estimate import number
 from outfold.core.findings import Finding
-from outfold.core.result import Result
+from outfold.core.result import Result, Summary
 from outfold.report.markup import render
 from outfold.report.methods import methods_of
 from outfold.report.plots.gallery import pictures_of
@@ -35,7 +37,7 @@ def render_page(
     assumptions: Sequence[str] = (),
     more_findings: Sequence[Finding] = (),
 ) -> str:
-    summary, verdict = result.summary(), verdict_of(result)
+    summary, verdict = _summary(result), verdict_of(result)
     findings = dict.fromkeys([*summary.findings, *more_findings])
     return render(
         "page.html",
@@ -50,6 +52,17 @@ def render_page(
         assumptions=assumptions,
         methods=methods_of(result),
     )
+
+
+def _summary(result: Result) -> Summary:
+    """A page has room for a comparison's other metrics, where a terminal has not."""
+    summary = result.summary()
+    if not isinstance(result, Comparison):
+        return summary
+    others = {name: [*one.estimates.items()][1:] for name, one in result.evaluations.items()}
+    header = [*summary.header, *(metric for metric, _ in others[result.best])]
+    rows = [[*row, *(number(value) for _, value in others[row[0]])] for row in summary.rows]
+    return replace(summary, header=header, rows=rows)
 
 
 def _image(picture: Picture) -> _Image:

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from outfold.api.coupling import with_coupling
+from outfold.api.evaluate import Evaluation
 from outfold.core.errors import plural
 from outfold.core.losses import LossTable
 from outfold.core.metric import Metric
 from outfold.core.provenance import Provenance, Tuning
 from outfold.core.schedule import Design
 from outfold.report.sources import SOURCES, Source
+from outfold.stats.default import default_method
+from outfold.stats.inflation import inflation
 from outfold.stats.serial import is_temporal
 from outfold.stats.shapes import is_rate
-from outfold.stats.spread import overlap
 
 _METRICS = {
     "mse": "mean squared error",
@@ -75,7 +78,7 @@ class Methods:
 
     def cite(self, key: str) -> str:
         self._cited.add(SOURCES[key])
-        return SOURCES[key].citation
+        return f"({SOURCES[key].citation})"
 
     def design(self, action: str, run: Provenance) -> None:
         """``action`` opens the sentence, as in "We evaluated ridge"."""
@@ -83,10 +86,9 @@ class Methods:
         if run.design.kind == "rolling" and run.design.folds == 1:
             source = None
         cited = f" {self.cite(source)}" if source else ""
-        # Two brackets in a row read badly, so the design's own details become a clause.
-        name, _, details = run.design.description.partition(" (")
-        details = f", {details.removesuffix(')')}" if details else ""
-        self.say(f"{action} on {_data_words(run)} by {name}{cited}{details}")
+        # The design's own details and the citation share one bracket.
+        design = f"{run.design.description}{cited}".replace(") (", "; ")
+        self.say(f"{action} on {_data_words(run)} by {design}")
         self._weights(run)
 
     def criteria(self, subject: str, run: Provenance, names: Iterable[str]) -> None:
@@ -114,7 +116,8 @@ class Methods:
         for name, run in runs.items():
             if run.tuning is not None and run.tuning.inner is not None:
                 way = f"{_inner_words(run.tuning.inner, run)}, {self.choice(run.tuning)}"
-                ways.setdefault(way, []).append(f"{name} ({space_words(run.tuning)})")
+                model = name.removeprefix("tuned ")
+                ways.setdefault(way, []).append(f"{model} ({space_words(run.tuning)})")
         for way, names in ways.items():
             self.say(f"Within each training set, we tuned {joined(names)} by {way}")
         if ways:
@@ -133,50 +136,64 @@ class Methods:
             words += f", in a race that may drop clearly worse ones early {self.cite('kuhn')}"
         return words
 
-    def intervals(self, table: LossTable) -> None:
-        self.say(f"The 95% intervals rest on {self._variance(table)}")
+    def intervals(self, evaluations: Iterable[Evaluation]) -> None:
+        """How the default intervals of these evaluations, which share their splits, were made."""
+        tables = [
+            with_coupling(e.table, e.recipe) for e in evaluations if e.interval().has_interval
+        ]
+        if not tables:
+            return
+        table, method = tables[0], default_method(tables[0])
+        if method == "wilson":
+            self.say(f"The 95% intervals are binomial score intervals {self.cite('wilson')}")
+            return
+        factor = self._factor(tables) if _has_row_effects(table) else ""
+        self.say(f"The 95% intervals (method “{method}”) rest on {self._variance(table)}{factor}")
         if is_rate(table):
             self.say(f"They take the form of a score interval {self.cite('wilson')}")
         elif table.metric.shape == "positive" or table.metric.bounds[1] < float("inf"):
-            self.say("They are formed on a logarithmic scale, which keeps them in range")
+            self.say("They are formed on a logarithmic scale, and lengthened towards a heavy tail")
 
     def _variance(self, table: LossTable) -> str:
-        layout, metric = table.layout, table.metric
-        by_split = metric.aggregation == "fold" and metric.name != "auc"
-        if by_split and len(layout.tested) == 1:
+        if not _has_row_effects(table) and len(table.layout.tested) == 1:
             return "a jackknife over blocks of the test set"
-        if is_temporal(layout):
+        if is_temporal(table.layout):
             return (
-                "an equal-weighted cosine estimate of variance, which allows for serial "
-                f"dependence {self.cite('lazarus')}"
+                f"an equal-weighted cosine estimate of variance {self.cite('lazarus')}, after "
+                "taking out a first-order autoregression, to allow for serial dependence"
             )
-        words = "the variance of the splits' scores" if by_split else self._row_variance(table)
-        if factor := overlap(layout):
-            words += (
-                f", multiplied by {1 + factor:.2f} because training sets overlap, a factor "
-                f"adapted from the corrected resampled t-test {self.cite('nadeau')}"
+        if not _has_row_effects(table):
+            return (
+                f"the variance of the splits' scores, corrected for overlap {self.cite('nadeau')}"
             )
-        return words
-
-    def _row_variance(self, table: LossTable) -> str:
-        words = "the variance of the held-out rows' losses"
-        if table.metric.aggregation != "row":
-            words = "the variance of the held-out rows' influence on the metric"
+        what = "losses" if table.metric.aggregation == "row" else "influence on the metric"
+        words = f"the variance of the held-out rows' {what}"
         if table.metric.name == "auc":
             words += f" {self.cite('ledell')}"
         if table.layout.groups is not None:
             words += f", clustered by group {self.cite('liang')}"
         return words
 
+    def _factor(self, tables: Sequence[LossTable]) -> str:
+        low, high = (f"{pick(map(inflation, tables)):.2f}" for pick in (min, max))
+        if high == "1.00":
+            return ""
+        size = low if low == high else f"{low} to {high}, depending on the model,"
+        return (
+            f", multiplied by {size} because overlapping training sets make it too small "
+            f"{self.cite('nadeau')}; the rule for that factor is Outfold's own, set by simulation"
+        )
+
     def software(self, run: Provenance, engines: Sequence[str] = ()) -> None:
         if any(engine != "refit" for engine in engines):
-            self.say("Where a shortcut gives the same predictions as refitting, it was used")
+            self.say("Fits were shared or derived wherever that gives the same result as refitting")
         versions = joined(f"{name} {version}" for name, version in run.versions.items())
         self.say(f"The analysis ran with seed {run.seed} on {versions}")
 
 
 def space_words(tuning: Tuning) -> str:
-    over = f" for {joined(tuning.parameters)}" if tuning.parameters else ""
+    names = [name.rpartition("__")[2] for name in tuning.parameters]
+    over = f" for {joined(names)}" if names else ""
     return plural(tuning.candidates, "candidate") + over
 
 
@@ -192,3 +209,7 @@ def _inner_words(inner: Design, run: Provenance) -> str:
         return f"cross-validation over the other {inner.folds} outer folds"
     words = f"inner {inner.description.partition(' (')[0]}"
     return words if run.groups is None else f"{words} that kept groups whole"
+
+
+def _has_row_effects(table: LossTable) -> bool:
+    return table.metric.aggregation != "fold" or table.metric.name == "auc"

@@ -19,7 +19,7 @@ class Source:
     def citation(self) -> str:
         names = [author.rpartition(" ")[0] for author in self.authors.split(", ")]
         who = " and ".join(names) if len(names) < 3 else f"{names[0]} et al."
-        return f"({who}, {self.year})"
+        return f"{who}, {self.year}"
 
     def __str__(self) -> str:
         doi = f" doi:{self.doi}" if self.doi else ""
