@@ -7,7 +7,7 @@ from outfold.report.plots.style import (
     BLUE,
     Picture,
     add_legend,
-    line_style,
+    draw_series,
     name_axes,
     scale_to,
     score_label,
@@ -17,12 +17,11 @@ from outfold.report.plots.style import (
 
 def learning_curve(curve: LearningCurve) -> Picture:
     lows, highs = zip(*((one.low, one.high) for one in curve.intervals), strict=True)
-    points = len(curve.sizes)
 
     def draw(ax: Axes) -> None:
         band = ax.fill_between(curve.sizes, lows, highs, color=BLUE, alpha=0.15, linewidth=0)
-        (validation,) = ax.plot(curve.sizes, curve.validation, **line_style(0, points))
-        (training,) = ax.plot(curve.sizes, curve.train, **line_style(1, points))
+        validation = draw_series(ax, 0, curve.sizes, curve.validation)
+        training = draw_series(ax, 1, curve.sizes, curve.train)
         add_legend(ax, [("validation", validation), ("95% interval", band), ("training", training)])
         whole_ticks(ax.xaxis)
         scale_to(ax, "x", curve.sizes)

@@ -57,7 +57,7 @@ def _draw_density(ax: Axes, truth: Array, predicted: Array, low: float, high: fl
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.035, 1)), format="{x:,.0f}")
     bar.ax.yaxis.set_minor_formatter(NullFormatter())
     bar.ax.set_title("rows", fontsize="small")
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
 
 
 def diagonal(ax: Axes, low: float, high: float) -> None:

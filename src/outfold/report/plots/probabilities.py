@@ -14,7 +14,7 @@ from outfold.report.plots.style import (
     SQUARE,
     Picture,
     add_legend,
-    line_style,
+    draw_series,
     name_axes,
     short,
 )
@@ -57,7 +57,8 @@ def _fold_curves(table: LossTable, fold: int, most: int) -> Iterator[tuple[int, 
     weights = np.ones(len(truth)) if cells.weights is None else cells.weights[rows]
     members = RowSets.by_label(truth, scores.shape[1])
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(weights))
-    for label in [1] if scores.shape[1] == 2 else np.flatnonzero(np.bincount(truth, weights)):
+    present = np.flatnonzero(np.bincount(truth, weights)).tolist()
+    for label in [1] if scores.shape[1] == 2 else present:
         # However they are shuffled, this many rows hold ``most`` negatives if the fold does.
         sample = shuffled[: most + len(members[label])]
         kept = np.concatenate([members[label], sample[truth[sample] != label]])
@@ -82,10 +83,10 @@ def roc(title: str, tables: Mapping[str, LossTable]) -> Picture:
 
     def draw(ax: Axes) -> None:
         diagonal(ax, -0.02, 1.02)
-        entries = []
-        for index, (name, curve) in enumerate(curves):
-            look = line_style(index, len(curve))
-            entries.append((name, *ax.plot(np.append(0, FALSE_RATES), np.append(0, curve), **look)))
+        entries = [
+            (name, draw_series(ax, index, np.append(0, FALSE_RATES), np.append(0, curve)))
+            for index, (name, curve) in enumerate(curves)
+        ]
         if len(entries) > 1:
             add_legend(ax, entries, "lower right")
         name_axes(ax, "false positive rate", "true positive rate", grid=None)
@@ -135,8 +136,8 @@ def calibration(title: str, tables: Mapping[str, LossTable]) -> Picture:
         entries = []
         for index, (name, table) in enumerate(tables.items()):
             said, seen, shares = calibration_points(table)
-            look = line_style(index, len(said)) | {"linewidth": 1, "markersize": 3}
-            entries.append((name, *ax.plot(said, seen, **look)))
+            entries.append((name, draw_series(ax, index, said, seen, linewidth=1.1)))
+            look = SERIES[index]
             ax.scatter(said, seen, 260 * shares, look["color"], marker=look["marker"], alpha=0.6)
         if len(entries) > 1:
             add_legend(ax, entries, "best")

@@ -14,7 +14,7 @@ from outfold.report.plots.style import (
     WIDE,
     Picture,
     add_legend,
-    line_style,
+    draw_series,
     metric_label,
     name_axes,
     whole_ticks,
@@ -32,7 +32,10 @@ def split_scores(title: str, table: LossTable, estimate: Estimate) -> Picture:
 
     def draw(ax: Axes) -> None:
         dots = ax.plot(starts, scores, "o", color=GREY, markersize=5 if len(starts) < 50 else 3)
-        entries = [(dot, *dots), ("estimate", ax.axhline(estimate.value, color=BLUE))]
+        entries: list[tuple[str, object]] = [
+            (dot, dots[0]),
+            ("estimate", ax.axhline(estimate.value, color=BLUE)),
+        ]
         if estimate.has_interval:
             band = ax.axhspan(estimate.low, estimate.high, color=BLUE, alpha=0.12, linewidth=0)
             entries.append((f"{estimate.level:.0%} interval", band))
@@ -68,7 +71,7 @@ def by_horizon(title: str, tables: Mapping[str, LossTable]) -> Picture:
         entries = []
         for index, (name, table) in enumerate(tables.items()):
             horizons, _, scores = horizon_columns(table).values()
-            entries.append((name, *ax.plot(horizons, scores, **line_style(index, len(scores)))))
+            entries.append((name, draw_series(ax, index, horizons, scores)))
         if len(entries) > 1:
             add_legend(ax, entries)
         whole_ticks(ax.xaxis)

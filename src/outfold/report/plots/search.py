@@ -1,5 +1,6 @@
 """The candidates of a search: along one parameter, or ranked."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -20,7 +21,7 @@ from outfold.report.plots.style import (
     Picture,
     add_legend,
     draw_dots,
-    line_style,
+    draw_series,
     metric_label,
     name_axes,
     name_ticks,
@@ -57,7 +58,7 @@ class Sweep:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and bool(np.isfinite(value))
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def find_sweep(candidates: Sequence[Params], winner: int) -> Sweep | None:
@@ -135,7 +136,7 @@ def _draw_validation(ax: Axes, sweep: Sweep, selection: Selection) -> list[tuple
     x, y = sweep.positions[sweep.line], selection.estimates[sweep.line]
     errors = selection.standard_errors[sweep.line]
     ax.fill_between(x, y - errors, y + errors, color=BLUE, alpha=0.15, linewidth=0)
-    return [("validation", *ax.plot(x, y, **line_style(0, len(x))))]
+    return [("validation", draw_series(ax, 0, x, y))]
 
 
 def _draw_training(ax: Axes, sweep: Sweep, selection: Selection) -> list[tuple[str, Any]]:
@@ -145,8 +146,7 @@ def _draw_training(ax: Axes, sweep: Sweep, selection: Selection) -> list[tuple[s
         training = selection.training[sweep.line]
     except OutfoldError:  # The result was saved without them, or its data has changed.
         return []
-    look = line_style(1, len(training))
-    return [("training", *ax.plot(sweep.positions[sweep.line], training, **look))]
+    return [("training", draw_series(ax, 1, sweep.positions[sweep.line], training))]
 
 
 def _draw_margin(ax: Axes, selection: Selection) -> list[tuple[str, Any]]:

@@ -11,7 +11,7 @@ from outfold.report.plots.style import (
     Picture,
     add_legend,
     draw_dots,
-    line_style,
+    draw_series,
     name_axes,
     scale_to,
     score_label,
@@ -41,7 +41,7 @@ def criterion_curve(search: CriterionSelection, sweep: Sweep) -> Picture:
     def draw(ax: Axes) -> None:
         entries = draw_others(ax, sweep, search.estimates)
         x, y = sweep.positions[sweep.line], search.estimates[sweep.line]
-        entries.append((search.criterion, *ax.plot(x, y, **line_style(0, len(x)))))
+        entries.append((search.criterion, draw_series(ax, 0, x, y)))
         add_legend(ax, [*entries, draw_chosen(ax, sweep, search.estimates, search.best_index)])
         sweep.name_axis(ax)
         scale_to(ax, "y", search.estimates)

@@ -7,20 +7,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
 from outfold.core.metric import Metric
 from outfold.core.result import printable
 
 # Okabe and Ito's colours, which stay apart under every common colour blindness.
-BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#E69F00",
-    "#CC79A7",
-    "#56B4E9",
-)
+BLUE, VERMILION, GREEN = "#0072B2", "#D55E00", "#009E73"
+ORANGE, PURPLE, SKY = "#E69F00", "#CC79A7", "#56B4E9"
 GREY = "#7A8594"
 # Lines differ in dash and marker too, so that they survive printing in black.
 SERIES: tuple[dict[str, Any], ...] = (
@@ -34,7 +29,7 @@ SERIES: tuple[dict[str, Any], ...] = (
 # Matplotlib would read $...$ as mathematics, or hand the text to TeX.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 WIDE, SQUARE = (8.6, 3.6), (4.2, 3.9)
-MOST_MARKERS = 40
+_MOST_MARKERS = 40
 
 
 @dataclass(frozen=True)
@@ -133,7 +128,7 @@ def draw_dots(ax: Axes, x: Any, y: Any, colour: str = BLUE) -> Any:
     return ax.scatter(x, y, size, colour, alpha=alpha, linewidths=0, rasterized=many)
 
 
-def line_style(index: int, points: int) -> dict[str, Any]:
-    """The look of the ``index``-th line. Markers go when they would merge."""
-    look = SERIES[index] | {"markersize": 4, "linewidth": 1.6}
-    return look if points <= MOST_MARKERS else look | {"marker": ""}
+def draw_series(ax: Axes, index: int, x: Any, y: Any, linewidth: float = 1.6) -> Line2D:
+    """Draw the ``index``-th line of a picture. Markers go when they would merge."""
+    look = SERIES[index] if len(x) <= _MOST_MARKERS else SERIES[index] | {"marker": ""}
+    return ax.plot(x, y, markersize=2.5 * linewidth, linewidth=linewidth, **look)[0]
