@@ -86,8 +86,9 @@ class Methods:
         if run.design.kind == "rolling" and run.design.folds == 1:
             source = None
         cited = f" {self.cite(source)}" if source else ""
-        # The design's own details and the citation share one bracket.
-        design = f"{run.design.description}{cited}".replace(") (", "; ")
+        design = f"{run.design.description}{cited}"
+        if " (" in run.design.description:  # Its details and the citation share one bracket.
+            design = design.replace(") (", "; ")
         self.say(f"{action} on {_data_words(run)} by {design}")
         self._weights(run)
 
