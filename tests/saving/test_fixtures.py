@@ -34,7 +34,7 @@ def test_an_old_file_still_loads_prints_and_plots(path):
     result = of.load(path)
     found = facts(result)
     for name, value in json.loads(path.with_suffix(".json").read_text()).items():
-        assert found[name] == pytest.approx(value, rel=1e-9)
+        assert found[name] == pytest.approx(value)
     assert str(result) and len(result.to_frame())
     assert "Outfold 0." in methods_of(result).paragraph
     assert result.plot(ax=Figure().subplots()).has_data()

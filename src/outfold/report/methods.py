@@ -64,13 +64,7 @@ def _(result: Comparison, methods: Methods) -> None:
     methods.metric(best.table.metric, best.target)
     methods.intervals(evaluations.values())
     if any(difference.has_interval for difference in result.differences.values()):
-        methods.say(
-            "All models shared their splits, and were compared by two-sided paired tests with the "
-            "same kind of variance. The p-values were adjusted over all pairs "
-            f"{methods.cite('holm')}, the intervals of the differences were not, and the models "
-            f"that cannot be told from the best form a 95% model confidence set "
-            + methods.cite("hansen")
-        )
+        methods.paired_tests(best.table)
     methods.software(best.provenance, [one.engine for one in evaluations.values()])
 
 

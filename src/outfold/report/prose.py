@@ -152,7 +152,7 @@ class Methods:
         self.say(f"The 95% intervals (method “{method}”) rest on {self._variance(table)}{factor}")
         if is_rate(table):
             self.say(f"They take the form of a score interval {self.cite('wilson')}")
-        elif table.metric.shape == "positive" or table.metric.bounds[1] < float("inf"):
+        elif _is_logarithmic(table):
             self.say("They are formed on a logarithmic scale, and lengthened towards a heavy tail")
 
     def _variance(self, table: LossTable) -> str:
@@ -187,6 +187,19 @@ class Methods:
             f"{self.cite('nadeau')}; the rule for that factor is Outfold's own, set by simulation"
         )
 
+    def paired_tests(self, table: LossTable) -> None:
+        as_ratio = _has_row_effects(table) and _is_logarithmic(table)
+        scale = " of the log ratio of their errors" if as_ratio else ""
+        self.say(
+            f"All models shared their splits, and were compared by two-sided paired tests{scale}, "
+            "with the same kind of variance"
+        )
+        self.say(
+            f"The p-values were adjusted over all pairs {self.cite('holm')}; the intervals of the "
+            "differences were not. A model counted as tied with the best if the 95% model "
+            f"confidence set {self.cite('hansen')} held it or its adjusted p-value exceeded 0.05"
+        )
+
     def software(self, run: Provenance, engines: Sequence[str] = ()) -> None:
         if any(engine != "refit" for engine in engines):
             self.say("Fits were shared or derived wherever that gives the same result as refitting")
@@ -212,6 +225,11 @@ def _inner_words(inner: Design, run: Provenance) -> str:
         return f"cross-validation over the other {inner.folds} outer folds"
     words = f"inner {inner.description.partition(' (')[0]}"
     return words if run.groups is None else f"{words} that kept groups whole"
+
+
+def _is_logarithmic(table: LossTable) -> bool:
+    metric = table.metric
+    return not is_rate(table) and (metric.shape == "positive" or metric.bounds[1] < float("inf"))
 
 
 def _has_row_effects(table: LossTable) -> bool:

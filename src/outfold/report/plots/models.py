@@ -33,7 +33,8 @@ def differences(comparison: Comparison) -> Picture:
     lines = [Line.of(name, one, name in comparison.best_set) for name, one in shown.items()]
     caption = (
         f"Each model minus {best} on the same splits, with a 95% interval for that pair alone. "
-        "An interval that crosses the dashed line leaves the order of the two open."
+        "One that crosses the dashed line leaves their order open. The verdict is stricter, "
+        "because it allows for the number of pairs."
     )
     label = f"{short(comparison.metric)} minus that of {best}"
     return forest(f"Paired differences from {best}", caption, lines, label, reference=0)
