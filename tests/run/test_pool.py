@@ -13,6 +13,8 @@ from oracle import classification_data, refit_estimates, regression_data
 from run.fakes import Traced, fitters
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -79,7 +81,8 @@ def test_workers_are_used_again(log):
     assert set(fitters(log)) <= pool
 
 
-def test_large_data_is_mapped_and_reaches_a_worker_once(monkeypatch):
+@pytest.fixture
+def deposits(monkeypatch):
     deposits, deposit = [], processes.Workshop._deposit
 
     def counted(workshop, frames):
@@ -87,6 +90,10 @@ def test_large_data_is_mapped_and_reaches_a_worker_once(monkeypatch):
         return deposits[-1]
 
     monkeypatch.setattr(processes.Workshop, "_deposit", counted)
+    return deposits
+
+
+def test_large_data_is_mapped_and_reaches_a_worker_once(deposits):
     wide, target = regression_data(100, 200)
     result = of.evaluate(of.Tuned(Traced(), {"shift": [0, 1]}), wide, target, cv=5, n_jobs=2)
     assert result.estimate == of.evaluate(Traced(), wide, target, cv=5, n_jobs=1).estimate
@@ -144,7 +151,7 @@ def test_a_short_run_stays_in_this_process_and_a_long_one_spreads(log, monkeypat
     ],
 )
 def test_workers_start_once_the_work_repays_them(spent, ahead, tasks, workers, monkeypatch):
-    monkeypatch.setattr(processes, "idle_workers", lambda: 0)
+    monkeypatch.setattr(crews, "idle_workers", lambda: 0)
     assert LocalCrew(4, False, False).wanted(Outlook(spent, ahead, tasks)) == workers
 
 
@@ -249,3 +256,26 @@ def test_a_bad_option_is_refused_before_any_fit(option, log):
     with pytest.raises(of.OutfoldError, match=next(iter(option))):
         of.evaluate(Traced(log=log), X, y, **option)
     assert not fitters(log)
+
+
+@pytest.mark.parametrize("cv", [of.Holdout(), 3])
+def test_the_last_pipelines_are_shared_out_and_give_the_same_numbers(cv, monkeypatch):
+    sizes, send = [], processes.Worker.send
+
+    def counted(worker, tasks, conditions):
+        sizes.extend(task.size for task in tasks)
+        send(worker, tasks, conditions)
+
+    monkeypatch.setattr(processes.Worker, "send", counted)
+    model, grid = make_pipeline(MinMaxScaler(), Traced()), {"traced__shift": range(4)}
+    here, there = (of.select(model, grid, X, y, cv=cv, n_jobs=n) for n in (1, 2))
+    assert sorted(sizes) == ([2, 2, 4, 4] if cv == 3 else [2, 2])
+    assert np.array_equal(here.estimates, there.estimates) and here.estimate == there.estimate
+    assert here.explain() == there.explain()
+
+
+def test_an_array_that_all_candidates_read_is_sent_once(deposits):
+    table = np.arange(10_000.0)
+    grid = {"shift": [lambda X, step=step: table[step] for step in range(3)]}
+    assert of.select(Reports(), grid, X, 0 * y, n_jobs=2).estimates.tolist() == [0, 1, 4]
+    assert len(deposits) == 1

@@ -27,7 +27,9 @@ class Courier:
         self._tasks.append(task)
         self._outputs.append(outputs)
         self._bytes += nbytes
-        if self._bytes >= _BYTES_TO_JOIN or len(self._tasks) >= _MOST_JOINED:
+        is_full = self._bytes >= _BYTES_TO_JOIN or len(self._tasks) >= _MOST_JOINED
+        # The members of a larger family come in groups that depend on the workers and the store.
+        if is_full or len(task.binding.positions) > 1:
             self.flush()
 
     def flush(self) -> None:
@@ -52,10 +54,6 @@ def _continues(last: Task, had: Outputs, task: Task, has: Outputs) -> bool:
         and task.first + task.request.splits.start == last.first + last.request.splits.stop
         and (has.predicted is None) == (had.predicted is None)
         and (has.squared_errors is None) == (had.squared_errors is None)
-        and (
-            task.request.members is last.request.members
-            or np.array_equal(task.request.members, last.request.members)
-        )
     )
 
 

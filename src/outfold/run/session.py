@@ -8,9 +8,10 @@ from functools import cached_property
 from outfold.run.conditions import Conditions, inside_a_fit
 from outfold.run.jobs import Span
 from outfold.run.perform import global_generator_kept
-from outfold.run.pool.backlog import Backlog, Clerk
+from outfold.run.pool.backlog import Clerk
 from outfold.run.pool.crews import choose_crew, local_jobs
 from outfold.run.pool.lanes import InlineLane, Lane, ThreadLane
+from outfold.run.pool.processes import stop_idle_workers
 from outfold.run.pool.scheduler import Scheduler
 from outfold.run.progress import Progress
 from outfold.run.settings import Settings
@@ -37,9 +38,9 @@ class Session:
         spans = self.twins.merged(spans) if placement == "workers" else spans
         if placement not in self._schedulers:
             self._schedulers[placement] = self._scheduler(placement)
-        scheduler, tasks = self._schedulers[placement], sum(map(len, spans))
+        scheduler, tasks = self._schedulers[placement], sum(map(_most_tasks, spans))
         try:
-            scheduler.run(Backlog(spans, clerk), self._conditions(scheduler, tasks))
+            scheduler.run(spans, clerk, self._conditions(scheduler, tasks))
         except BaseException as error:
             try:
                 scheduler.salvage()
@@ -57,7 +58,8 @@ class Session:
     def _conditions(self, scheduler: Scheduler, tasks: int) -> Conditions:
         if scheduler.crew is None and self._jobs == 1 and not self.settings.limit_threads:
             return Conditions(self.settings.seed)
-        threads = 1 if self.settings.client is not None else threads_for(tasks)
+        is_here = scheduler.crew is None or scheduler.crew.is_on_this_machine
+        threads = threads_for(tasks) if is_here else 1
         # A model's own n_jobs is obeyed only while no other fit runs beside it.
         is_alone = scheduler.crew is None or tasks == 1
         backend = None if is_alone else "sequential" if threads == 1 else "threading"
@@ -68,8 +70,15 @@ class Session:
             if self.keeper is not None:
                 closing.callback(self.keeper.close, error)
             closing.callback(self.progress.close)
-            for scheduler in self._schedulers.values():
-                closing.callback(scheduler.close, _is_interrupt(error))
+            if _is_interrupt(error):
+                closing.callback(stop_idle_workers)
+            while self._schedulers:
+                closing.callback(self._schedulers.popitem()[1].close, _is_interrupt(error))
+
+
+def _most_tasks(span: Span) -> int:
+    task = span.whole
+    return len(span) * (len(task.request.members) if task.binding.family.is_divisible else 1)
 
 
 def _is_interrupt(error: BaseException | None) -> bool:

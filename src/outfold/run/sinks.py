@@ -45,20 +45,23 @@ class ScoreSink:
             for own, factor in zip(weights, self.factors, strict=True)
         ]
         self.sums = [np.zeros((candidates, self.bins, metric.width)) for metric in metrics]
+        self._everyone = np.arange(candidates)
         self.expected = np.bincount(bin_of)
-        self.received = np.zeros((candidates, self.bins), dtype=np.int32)
+        # The last line counts what came for all candidates at once.
+        self.received = np.zeros((candidates + 1, self.bins), dtype=np.int32)
 
     def add(self, members: Array, splits: range, tested: RowSets, outputs: Outputs) -> None:
         cells, first = cells_of(self.data, tested), splits.start * self.per_split
-        who = slice(None) if len(members) == len(self.received) else members
+        is_everyone = np.array_equal(members, self._everyone)
+        who, runs = slice(None) if is_everyone else members, self._runs(first, len(cells))
         for metric, sums, factors in zip(self.metrics, self.sums, self.factors, strict=True):
             tally = metric.tally(outputs, cells)
             if factors is not None:
                 tally = tally * factors[first : first + len(cells), None]
-            for own, bins in self._runs(first, len(cells)):
+            for own, bins in runs:
                 sums[who, bins] += tally[:, own]
-        for _, bins in self._runs(first, len(cells)):
-            self.received[who, bins] += 1
+        for _, bins in runs:
+            self.received[-1 if is_everyone else members, bins] += 1
 
     def _runs(self, first: int, count: int) -> list[tuple[slice, slice]]:
         """Runs of cells, each with the run of bins that it falls in."""
@@ -71,7 +74,7 @@ class ScoreSink:
         return runs
 
     def table(self, metric: int = 0) -> ScoreTable:
-        complete = (self.received == self.expected)[..., None]
+        complete = (self.received[:-1] + self.received[-1] == self.expected)[..., None]
         sums = np.where(complete, self.sums[metric], np.nan)
         return ScoreTable(self.metrics[metric], sums, self.weights[metric])
 

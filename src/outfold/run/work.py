@@ -41,6 +41,8 @@ class Work:
 
     def count(self, engine: str, block: Block, sound: int) -> None:
         self.fits += block.fits
+        for name, reason in block.declined:
+            self.declined.setdefault(name, reason)
         if sound:
             self.served[engine] += sound
             for finding in block.findings:

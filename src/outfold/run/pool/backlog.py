@@ -1,10 +1,12 @@
 """The tasks of one stage: made only as lanes need them, and handed on in their own order."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Protocol
+
+import numpy as np
 
 from outfold.run.jobs import Span, Task
 from outfold.run.perform import Outcome
@@ -37,12 +39,16 @@ class Slot:
 
 
 class Backlog:
-    def __init__(self, spans: Sequence[Span], clerk: Clerk) -> None:
-        self.clerk = clerk
+    """``pieces(index, total)`` says how many parts a task is to be cut into, if it can be."""
+
+    def __init__(
+        self, spans: Sequence[Span], clerk: Clerk, pieces: Callable[[int, int], int]
+    ) -> None:
+        self.clerk, self._pieces = clerk, pieces
         self.waiting: deque[Slot] = deque()
         self.suspects: deque[Slot] = deque()
         self.homebound: deque[Slot] = deque()
-        self._unmade = sum(map(len, spans))
+        self._total = self._unmade = sum(map(len, spans))
         self._tasks = chain.from_iterable(spans)
         self._window: deque[Slot] = deque()
         self._bytes = 0
@@ -60,14 +66,26 @@ class Backlog:
         while self._unmade and len(self.waiting) < count:
             if len(self._window) >= _MOST_TASKS or self._bytes >= _MOST_BYTES:
                 return
-            self._unmade -= 1
-            for task, outcome in self.clerk.recall(next(self._tasks)):
+            for task, outcome in self._next_parts():
                 self._window.append(slot := Slot(task, None))
                 if outcome is None:
                     self.waiting.append(slot)
                 else:
                     self.finish(slot, outcome)
                     self.hand_on()
+
+    def _next_parts(self) -> Iterator[tuple[Task, Outcome | None]]:
+        index = self._total - self._unmade
+        self._unmade -= 1
+        for task, outcome in self.clerk.recall(next(self._tasks)):
+            if outcome is not None or not task.binding.family.is_divisible:
+                yield task, outcome
+                continue
+            splits, members = task.request.splits, task.request.members
+            for some in np.array_split(
+                members, min(len(members), self._pieces(index, self._total))
+            ):
+                yield task.part(splits, some), None
 
     def finish(self, slot: Slot, outcome: Outcome) -> None:
         slot.outcome = outcome

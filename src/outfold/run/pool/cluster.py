@@ -48,6 +48,8 @@ def _fill(shelf: str, order: Order) -> bytes:
 
 
 class ClusterCrew(Crew):
+    is_on_this_machine = False
+
     def __init__(self, client: Client) -> None:
         self.client, self.packer = client, Packer(self._deposit, self._discard)
         self._plugins: set[str] = set()
@@ -57,11 +59,17 @@ class ClusterCrew(Crew):
         self._shelf = self._register(_ShelfPlugin())
 
     def wanted(self, outlook: Outlook) -> int:
+        return min(_BATCHES_PER_THREAD * self._count_threads(), outlook.tasks)
+
+    def width(self, hired: int, tasks: int) -> int:
+        return self._count_threads()
+
+    def _count_threads(self) -> int:
         self._require_connection()
         if time.monotonic() > self._next_count:
             self._threads = max(1, sum(self.client.nthreads().values()))
             self._next_count = time.monotonic() + _SECONDS_BETWEEN_COUNTS
-        return min(_BATCHES_PER_THREAD * self._threads, outlook.tasks)
+        return self._threads
 
     def hire(self, reports: Reports) -> Lane:
         return _Seat(reports, self)

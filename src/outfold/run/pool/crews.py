@@ -4,17 +4,14 @@ import multiprocessing
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from joblib.parallel import get_active_backend
 
 from outfold.run.conditions import inside_a_fit
 from outfold.run.pool.lanes import Lane, Reports
+from outfold.run.pool.processes import Workshop, idle_workers
 from outfold.run.settings import Settings
 from outfold.run.threads import cores
-
-if TYPE_CHECKING:
-    from outfold.run.pool.processes import Workshop
 
 # No run leaves the calling process before this, so a slow first import misleads nobody.
 _SECONDS_ALONE = 0.2
@@ -38,8 +35,14 @@ class Outlook:
 class Crew(ABC):
     """A supply of remote lanes."""
 
+    is_on_this_machine = True
+
     @abstractmethod
     def wanted(self, outlook: Outlook) -> int: ...
+
+    @abstractmethod
+    def width(self, hired: int, tasks: int) -> int:
+        """How many of a stage's tasks are expected to run side by side."""
 
     @abstractmethod
     def hire(self, reports: Reports) -> Lane | None: ...
@@ -64,9 +67,7 @@ class LocalCrew(Crew):
         self.failed_starts = 0
 
     @cached_property
-    def workshop(self) -> "Workshop":
-        from outfold.run.pool.processes import Workshop
-
+    def workshop(self) -> Workshop:
         return Workshop(self.is_timed)
 
     @property
@@ -78,14 +79,18 @@ class LocalCrew(Crew):
             return min(self.size, outlook.tasks)
         if outlook.spent < _SECONDS_ALONE:
             return 0
-        from outfold.run.pool.processes import idle_workers
-
         # A run that has taken a while is likely to have as much to come in later stages.
         seconds = outlook.spent + outlook.ahead
         awake = min(idle_workers(), int(seconds / _SECONDS_PER_IDLE_WORKER))
         is_long = min(6 * outlook.spent, outlook.ahead) > _SECONDS_OF_A_LONG_RUN
         repaid = max(awake, int(seconds / _SECONDS_PER_NEW_WORKER))
         return min(repaid, self.size - (not is_long), outlook.tasks - 1)
+
+    def width(self, hired: int, tasks: int) -> int:
+        if self.is_required or hired:
+            return self.size
+        # A lone task would be under way, and past sharing, by the time it proved long.
+        return min(self.size, 4) if tasks == 1 else 1
 
     def hire(self, reports: Reports) -> Lane | None:
         while not self.is_broken:
@@ -124,7 +129,7 @@ def choose_crew(settings: Settings) -> Crew | None:
         return None
     backend, _ = get_active_backend()
     client = settings.client if settings.client is not None else getattr(backend, "client", None)
-    if client is not None:
+    if client is not None and settings.timeout is None:
         from outfold.run.pool.cluster import ClusterCrew
 
         return ClusterCrew(client)

@@ -12,6 +12,7 @@ from pickle import PickleBuffer, PicklingError, loads
 from typing import Any, Protocol
 
 import cloudpickle
+import xxhash
 
 from outfold.core.data import Dataset
 from outfold.core.dispatch import Binding
@@ -29,27 +30,31 @@ _tokens = itertools.count(1)
 _pickling = threading.RLock()
 
 
-class Contents(Protocol):
+class Deposit(Protocol):
     def frames(self) -> Sequence[Any]:
-        """A pickle, followed by its out-of-band buffers."""
+        """In a worker, the buffers that were deposited."""
 
 
 @dataclass(frozen=True)
-class _Enclosed:
-    pickle: bytes
+class Parcel:
+    """A pickle, and its large buffers. Candidates that hold one large array share its deposit."""
 
-    def frames(self) -> Sequence[Any]:
-        return [self.pickle]
+    pickle: bytes | Deposit
+    buffers: Deposit | None
+
+    def open(self) -> Any:
+        pickle = self.pickle if isinstance(self.pickle, bytes) else self.pickle.frames()[0]
+        return loads(pickle, buffers=self.buffers and self.buffers.frames())
 
 
 @dataclass(frozen=True)
 class Order:
     """A batch as it travels. A line is the tokens of data, family, round and need, then the
-    splits and members. ``parcels`` has the contents of tokens that the worker may not know."""
+    splits and members. ``parcels`` has those of the tokens that the worker may not know."""
 
     conditions: int
     lines: list[tuple[Any, ...]]
-    parcels: dict[int, Contents]
+    parcels: dict[int, Parcel]
     expired: Sequence[int] = ()
 
 
@@ -70,20 +75,21 @@ class Packer:
     """The parcels of one run. Each lasts as long as the thing in it."""
 
     def __init__(
-        self, deposit: Callable[[list[memoryview]], Contents], discard: Callable[[Any], None]
+        self, deposit: Callable[[list[memoryview]], Deposit], discard: Callable[[Any], None]
     ) -> None:
         self._deposit, self._discard = deposit, discard
         self._tokens: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
-        self._contents: dict[int, Contents | Refused] = {}
+        self._parcels: dict[int, Parcel | Refused] = {}
+        self._deposits: dict[bytes, Deposit] = {}
 
     def order(self, tasks: Sequence[Task], conditions: Conditions) -> Order:
-        parcels: dict[int, Contents] = {}
+        parcels: dict[int, Parcel] = {}
 
         def token(thing: Any) -> int:
             number = self._tokens.get(thing) or self._pack(thing)
-            if isinstance(contents := self._contents[number], Refused):
-                raise Refused(*contents.args)
-            parcels[number] = contents
+            if isinstance(parcel := self._parcels[number], Refused):
+                raise Refused(*parcel.args)
+            parcels[number] = parcel
             return number
 
         lines = []
@@ -95,24 +101,33 @@ class Packer:
 
     def expired(self) -> list[int]:
         """Discard the parcels whose things are gone, once they are a good part of the whole."""
-        if 4 * len(self._tokens) > 3 * len(self._contents):
+        if 4 * len(self._tokens) > 3 * len(self._parcels):
             return []
-        gone = list(self._contents.keys() - set(self._tokens.values()))
-        for contents in map(self._contents.pop, gone):
-            if not isinstance(contents, Refused | _Enclosed):
-                self._discard(contents)
+        gone = list(self._parcels.keys() - set(self._tokens.values()))
+        for token in gone:
+            del self._parcels[token]
+        used = {id(part) for parcel in self._parcels.values() for part in vars(parcel).values()}
+        for digest in [key for key, deposit in self._deposits.items() if id(deposit) not in used]:
+            self._discard(self._deposits.pop(digest))
         return gone
 
     def _pack(self, thing: Any) -> int:
         number = self._tokens[thing] = next(_tokens)
         try:
-            frames = _frames(_essence(thing))
-            is_small = len(frames) == 1 and frames[0].nbytes <= _BYTES_IN_A_MESSAGE
-            contents = _Enclosed(bytes(frames[0])) if is_small else self._deposit(frames)
-            self._contents[number] = contents
+            pickle, *buffers = _frames(_essence(thing))
+            self._parcels[number] = Parcel(
+                bytes(pickle) if len(pickle) <= _BYTES_IN_A_MESSAGE else self._shared([pickle]),
+                self._shared(buffers) if buffers else None,
+            )
         except Exception as error:
-            self._contents[number] = Refused.after(error)
+            self._parcels[number] = Refused.after(error)
         return number
+
+    def _shared(self, frames: list[memoryview]) -> Deposit:
+        digest = b"".join(map(xxhash.xxh3_128_digest, frames))
+        if digest not in self._deposits:
+            self._deposits[digest] = self._deposit(frames)
+        return self._deposits[digest]
 
 
 def _essence(thing: Any) -> Any:
@@ -186,10 +201,9 @@ class Shelf:
         things, calls = self.things, []
         for token in order.expired:
             things.pop(token, None)
-        for token, contents in order.parcels.items():
+        for token, parcel in order.parcels.items():
             if token not in things:
-                pickle, *buffers = contents.frames()
-                things[token] = loads(pickle, buffers=buffers)
+                things[token] = parcel.open()
         for data, family, round, need, splits, members in order.lines:
             request = Request(things[round], splits, members, things[need])
             calls.append((things[family].bound_to(things[data]), request))

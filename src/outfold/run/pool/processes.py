@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
+from weakref import WeakValueDictionary
 
 from joblib.externals.loky.backend import resource_tracker
 from joblib.externals.loky.backend.process import LokyProcess
@@ -24,6 +25,8 @@ from outfold.run.pool.parcels import Packer, read_report
 from outfold.run.pool.worker import BEGAN, ONE_THREAD, READY, Welcome, serve
 
 _ALIGNMENT = 64
+# Each map holds a file descriptor, so parcels share one.
+_mapped: WeakValueDictionary[str, mmap.mmap] = WeakValueDictionary()
 _idle: list["Worker"] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
@@ -37,9 +40,10 @@ class _Mapped:
     spans: list[tuple[int, int]]
 
     def frames(self) -> Sequence[Any]:
-        with open(self.path, "rb") as file:
-            view = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
-        return [view[start:stop] for start, stop in self.spans]
+        if (mapped := _mapped.get(self.path)) is None:
+            with open(self.path, "rb") as file:
+                mapped = _mapped[self.path] = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+        return [memoryview(mapped)[start:stop] for start, stop in self.spans]
 
     def discard(self) -> None:
         with suppress(OSError):

@@ -1,5 +1,6 @@
 """Deal tasks to lanes in batches, and see each through deaths and time limits."""
 
+import sys
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -10,8 +11,9 @@ from queue import Empty, SimpleQueue
 from outfold.core.errors import OutfoldError
 from outfold.core.findings import Finding
 from outfold.run.conditions import Conditions
+from outfold.run.jobs import Span
 from outfold.run.perform import Outcome
-from outfold.run.pool.backlog import Backlog, Slot
+from outfold.run.pool.backlog import Backlog, Clerk, Slot
 from outfold.run.pool.crews import Crew, Outlook
 from outfold.run.pool.lanes import DEATHS_TO_NAME_A_FIT, Died, Lane, Refused, Report, Reports
 
@@ -43,8 +45,9 @@ class Scheduler:
         # Seconds per task in the latest batches, or None before the first.
         self.pace: float | None = None
 
-    def run(self, backlog: Backlog, conditions: Conditions) -> None:
-        self.backlog, self.conditions = backlog, conditions
+    def run(self, spans: Sequence[Span], clerk: Clerk, conditions: Conditions) -> None:
+        self.backlog = backlog = Backlog(spans, clerk, self._pieces)
+        self.conditions = conditions
         with conditions.in_process():
             while backlog:
                 self._deal()
@@ -66,6 +69,18 @@ class Scheduler:
             lane.close(at_once or bool(batches))
         if self.crew is not None:
             self.crew.close()
+        # It refers back to the run, and would hold the data until the next collection.
+        del self.backlog
+
+    def _pieces(self, index: int, total: int) -> int:
+        """Cut the tasks of the last wave, so that they fill the lanes."""
+        if self.timeout:
+            # The limit is for one fit, so each candidate runs by itself.
+            return sys.maxsize
+        remote = sum(lane.is_remote for lane in self.lanes)
+        width = 1 if self.crew is None else self.crew.width(remote, total)
+        last_wave = total % width
+        return width // last_wave if index >= total - last_wave else 1
 
     def _deal(self) -> None:
         self.backlog.make(1)
@@ -204,8 +219,7 @@ class Scheduler:
         for lane, batches in list(self.lanes.items()) if self.timeout else ():
             began = lane.began
             if self.timeout and batches and began is not None:
-                # A task that shares work between several fits gets the time of them all.
-                limit = self.timeout * batches[0].slots[0].task.size
+                limit = self.timeout * len(batches[0].slots[0].task.splits)
                 if time.monotonic() - began > limit:
                     error = TimeoutError(f"it took longer than the timeout of {self.timeout:g} s.")
                     self.backlog.finish(self._dismiss(lane)[0], Outcome(None, error))

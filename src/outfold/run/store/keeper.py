@@ -98,6 +98,7 @@ class Keeper:
                 self._write()
             for folder, keys in self._folders.values():
                 folder.add_aliases(keys.new_aliases() if self._is_writable else {})
+        self._waiting = []
         for folder, _ in self._folders.values():
             folder.close()
         if error is not None:
