@@ -15,7 +15,7 @@ from sklearn.ensemble import (
     VotingClassifier,
 )
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.naive_bayes import GaussianNB
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -132,6 +132,7 @@ def test_automatic_stopping_in_a_pipeline_keeps_groups_whole_and_shares_sizes():
         LogisticRegression(),
         RidgeClassifier(),
         GaussianNB(),
+        MultinomialNB(),
         SVC(),
         VotingClassifier(
             [("only", make_pipeline(StandardScaler(copy=False), GaussianNB()))], voting="soft"
@@ -145,6 +146,9 @@ def test_kept_predictions_are_those_of_predict(model, classes):
     result = of.evaluate(model, case.X, y, engine="refit", **plan)
     expected = refit_predictions(clone(model), case, splits_of(model, case, plan))
     np.testing.assert_array_equal(result.table.outputs.predicted[0], expected)
+    if hasattr(model, "predict_proba"):
+        shares = refit_predictions(model, case, splits_of(model, case, plan), "predict_proba")
+        np.testing.assert_allclose(result.table.outputs.scores[0], shares, atol=1e-12)
 
 
 def test_a_tree_still_meets_missing_and_infinite_values():

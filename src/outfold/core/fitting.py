@@ -25,6 +25,7 @@ from outfold.core.training import routes as routes
 
 _IMMUTABLE = frozenset({type(None), bool, int, float, str})
 _TREES = ("TreeClassifier", "TreesClassifier", "ForestClassifier")
+_BAYES = ("BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MultinomialNB")
 # Classifiers whose prediction is the class with the top score, under their modules.
 _TOP_SCORERS = {
     name: module
@@ -33,7 +34,7 @@ _TOP_SCORERS = {
         "sklearn.ensemble": "ExtraTreesClassifier RandomForestClassifier "
         "GradientBoostingClassifier HistGradientBoostingClassifier",
         "sklearn.linear_model": "LogisticRegression RidgeClassifier",
-        "sklearn.naive_bayes": "BernoulliNB ComplementNB GaussianNB MultinomialNB",
+        "sklearn.naive_bayes": " ".join(_BAYES),
         "sklearn.neighbors": "KNeighborsClassifier",
         "sklearn.neural_network": "MLPClassifier",
         "sklearn.svm": "LinearSVC",
@@ -132,16 +133,28 @@ def respond(model: Any, X: Any, data: Dataset, need: Need, **options: Any) -> Ou
     if need.scores:
         # A wrapped pipeline may overwrite its input, which is needed again below.
         own = snapshot(X) if need.predicted and not follows else X
-        probabilities = hasattr(model, "predict_proba")
-        raw = (model.predict_proba if probabilities else model.decision_function)(own, **options)
-        scores = as_scores(raw, getattr(model, "classes_", None), data, probabilities)[None]
+        scores = _class_scores(model, own, data, options)[None]
         predicted = _top_classes(model, scores) if follows else None
     if need.predicted and predicted is None:
         predicted = as_predicted(model.predict(X, **options), data)[None]
     return Outputs(predicted, scores)
 
 
+def _class_scores(model: Any, X: Any, data: Dataset, options: dict[str, Any]) -> Array:
+    probabilities = hasattr(model, "predict_proba")
+    if is_exactly(model, "sklearn.naive_bayes", *_BAYES):
+        # Its own predict_proba spends longer on normalising than on the model.
+        logs = np.ascontiguousarray(model.predict_joint_log_proba(X).T)
+        odds = np.exp(logs - logs.max(axis=0))
+        raw = (odds / odds.sum(axis=0)).T
+    else:
+        raw = (model.predict_proba if probabilities else model.decision_function)(X, **options)
+    return as_scores(raw, getattr(model, "classes_", None), data, probabilities)
+
+
 def _predicts_top_score(model: Any) -> bool:
+    if is_exactly(model, "sklearn.svm", "SVC", "NuSVC"):
+        return len(model.classes_) == 2 and not hasattr(model, "predict_proba")
     module = _TOP_SCORERS.get(name := type(model).__name__)
     is_known = module is not None and is_exactly(model, module, name)
     return is_known and not callable(getattr(model, "objective", None))
@@ -149,10 +162,12 @@ def _predicts_top_score(model: Any) -> bool:
 
 def _top_classes(model: Any, scores: Array) -> Array | None:
     """The class of each top score; None if only ``predict`` can tell how it breaks some tie."""
-    breaks_ties_alike = type(model).__name__.endswith(_TREES)
-    near_top = scores >= scores.max(axis=-1, keepdims=True) - 1e-6
-    is_clear = breaks_ties_alike or bool((near_top.sum(axis=-1) == 1).all())
-    return scores.argmax(axis=-1) if is_clear else None
+    if not type(model).__name__.endswith(_TREES):
+        by_class = np.ascontiguousarray(scores[0].T)  # NumPy reduces short rows slowly.
+        top = by_class.max(axis=0)
+        if np.isnan(top).any() or np.count_nonzero(by_class >= top - 1e-6) != len(top):
+            return None
+    return scores.argmax(axis=-1)
 
 
 def as_predicted(raw: Any, data: Dataset) -> Array:

@@ -22,7 +22,6 @@ class Pipelines(Family):
     """Pipelines that begin with the same step."""
 
     placement = "workers"
-    is_divisible = True
 
     def __init__(self, estimators: Sequence[Any], data: Dataset, engines: Sequence[Engine]) -> None:
         super().__init__(estimators, data)
@@ -45,6 +44,11 @@ class Pipelines(Family):
             for engine in self.engines[:-1]
             if any(engine.key(last, self.data) is not None for last in kinds)
         ]
+
+    @property
+    def is_divisible(self) -> bool:  # type: ignore[override]
+        """Only if no bit of a member's answer depends on which others are asked with it."""
+        return all(engine.name == "ensembles" for engine in self.engines_of_last_steps)
 
     def declines(self, request: Request) -> str | None:
         return "no two candidates begin with the same step" if len(request.members) == 1 else None
