@@ -73,12 +73,16 @@ def plain(model, make, cv=FOLDS, groups=None):
         options = {"cv": cv, "groups": declared}
 
         def ours():
-            result = of.evaluate(model, X, y, metric=name, n_jobs=jobs(n_jobs), **options)
-            return printed(result, lambda result: result.split_scores)
+            own = options | {"cv": cv.n_splits} if groups else options
+            result = of.evaluate(model, X, y, metric=name, n_jobs=jobs(n_jobs), **own)
+            return printed(result, lambda result: result.estimate)
 
         def theirs():
-            return sign * model_selection.cross_val_score(
-                model, X, y, scoring=name, n_jobs=n_jobs, **options
+            return (
+                sign
+                * model_selection.cross_val_score(
+                    model, X, y, scoring=name, n_jobs=n_jobs, **options
+                ).mean()
             )
 
         return Contest(ours, [Peer("cross_val_score", theirs, rtol=5e-3)])
@@ -134,8 +138,14 @@ def first_call(n_jobs):
         command = [sys.executable, "-c", start + code + "print(best['alpha'])"]
         return lambda: float(subprocess.check_output(command))
 
-    ours = "import outfold; s = outfold.select(Ridge(), grid, X, y, cv=KFold(10)); str(s); best = s.best_params; "
-    theirs = "best = GridSearchCV(Ridge(), grid, cv=KFold(10), scoring='neg_mean_squared_error').fit(X, y).best_params_; "
+    ours = (
+        "import outfold; s = outfold.select(Ridge(), grid, X, y, cv=KFold(10)); "
+        "str(s); best = s.best_params; "
+    )
+    theirs = (
+        "s = GridSearchCV(Ridge(), grid, cv=KFold(10), scoring='neg_mean_squared_error'); "
+        "best = s.fit(X, y).best_params_; "
+    )
     return Contest(best_alpha(ours), [Peer("GridSearchCV", best_alpha(theirs))])
 
 

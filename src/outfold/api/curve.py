@@ -198,7 +198,7 @@ def learning_curve(
         make_recipe(model, study),
         Queue.of(study.data.structure, study.schedule, study.seed),
     )
-    schedules = [queue.shrink(study.schedule, size) for size in _read_sizes(sizes, study)]
+    schedules = queue.shrink(study.schedule, _read_sizes(sizes, study))
     rows, train, estimates = zip(
         *study.runner.drive([_point(recipe, s) for s in schedules]), strict=True
     )

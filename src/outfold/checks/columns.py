@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from outfold.core import tables
-from outfold.core.arrays import Array
+from outfold.core.arrays import Array, distinct
 
 _IDENTIFIER_WORDS = {"id", "uid", "uuid", "key", "index", "idx", "row", "rownames", "unnamed"}
 _UNIT_WORDS = {"subject", "patient", "participant", "person", "user", "customer", "animal"}
@@ -27,7 +27,7 @@ class Column:
 
     @cached_property
     def distinct(self) -> Array:
-        return np.unique(self.values[~np.isnan(self.values)])
+        return distinct(self.values[~np.isnan(self.values)])
 
     @property
     def is_whole(self) -> bool:
@@ -52,10 +52,10 @@ class Column:
     @property
     def is_row_counter(self) -> bool:
         """Whole numbers without a repeat that count up, in any order, with few gaps."""
-        n, distinct = len(self.values), self.distinct
-        if self.kind != "number" or len(distinct) < max(n, 10) or not self.is_whole:
+        n, seen = len(self.values), self.distinct
+        if self.kind != "number" or len(seen) < max(n, 10) or not self.is_whole:
             return False
-        return bool(distinct[-1] - distinct[0] < 1.1 * n) and not self.is_named_as_time
+        return bool(seen[-1] - seen[0] < 1.1 * n) and not self.is_named_as_time
 
     @property
     def is_identifier(self) -> bool:
@@ -74,11 +74,11 @@ def read_column(name: Any, series: Any) -> Column:
     if series.dtype.kind in "fiub":
         return Column(str(name), series.to_numpy(float, na_value=np.nan))
     try:
-        codes, distinct = pd.factorize(series)
+        codes, seen = pd.factorize(series)
     except TypeError:  # Cells that hold lists or arrays.
-        codes, distinct = pd.factorize(series.map(tables.fingerprint))
-    if len(distinct) and re.match(r"\d{4}-\d\d-\d\d", str(distinct[0])):
-        dates = pd.to_datetime(distinct.astype(str), format="ISO8601", errors="coerce", utc=True)
+        codes, seen = pd.factorize(series.map(tables.fingerprint))
+    if len(seen) and re.match(r"\d{4}-\d\d-\d\d", str(seen[0])):
+        dates = pd.to_datetime(seen.astype(str), format="ISO8601", errors="coerce", utc=True)
         if not dates.hasnans:
             seconds = dates.as_unit("us").asi8 / 1e6
             return Column(str(name), np.where(codes < 0, np.nan, seconds[codes]), "date")
@@ -127,7 +127,7 @@ class Columns:
 
     def informative(self, rows: Array, most: int) -> Array:
         """Up to ``most`` columns, evenly spread. Of a sparse matrix, those that ``rows`` use."""
-        every = np.unique(self.X[rows].indices) if sparse.issparse(self.X) else np.arange(len(self))
+        every = distinct(self.X[rows].indices) if sparse.issparse(self.X) else np.arange(len(self))
         return every[:: len(every) // most + 1]
 
     def holds_sentences(self, rows: Array) -> bool:

@@ -7,7 +7,7 @@ from scipy.special import gammainc
 
 from outfold.checks.columns import Columns
 from outfold.checks.hashing import hash_rows, hash_target
-from outfold.core.arrays import Array, encode
+from outfold.core.arrays import Array, distinct, encode
 
 _EXCESS = 10
 _PROBES = 32
@@ -49,7 +49,7 @@ def _equal_rows(columns: Columns, truth: Array) -> tuple[Array, Array]:
 def _repeated(rows: Array, hashes: Array) -> tuple[Array, Array]:
     ordered = np.sort(hashes)
     twice = ordered[1:][ordered[1:] == ordered[:-1]]
-    if len(twice) > 0.9 * len(rows) > len(np.unique(twice)) * 10:
+    if len(twice) > 0.9 * len(rows) > len(distinct(twice)) * 10:
         return rows, hashes  # Hardly a row would be cleared.
     if not len(twice):
         return rows[:0], hashes[:0]

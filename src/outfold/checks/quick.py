@@ -7,7 +7,7 @@ import numpy as np
 from outfold.checks.columns import Columns
 from outfold.checks.single import identifier_finding
 from outfold.core import tables
-from outfold.core.arrays import Array
+from outfold.core.arrays import Array, distinct
 from outfold.core.data import Dataset
 from outfold.core.errors import plural
 from outfold.core.findings import Finding
@@ -37,7 +37,7 @@ def _copies(data: Dataset, schedule: Schedule, copies: Array) -> Iterator[Findin
     groups = data.structure.groups
     if groups is copies:
         yield Finding("duplicate-rows", f"{evidence} Copies were kept in one fold.")
-    elif groups is None or len(np.unique(copies * data.n + groups)) > data.n - extra:
+    elif groups is None or len(distinct(copies * data.n + groups)) > data.n - extra:
         remedy = (
             "Leave cv unset to keep copies together" if groups is None else "Merge their groups"
         )

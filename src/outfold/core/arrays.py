@@ -83,6 +83,14 @@ def segment_sums(values: Array, offsets: Array, axis: int = 0) -> Array:
     return np.add.reduceat(values, offsets[:-1], axis=axis)
 
 
+def distinct(values: Array) -> Array:
+    """As ``np.unique``, whose hash table is many times slower than a sort on large arrays."""
+    ordered = np.sort(values, axis=None)
+    return ordered[
+        np.concatenate([np.ones(min(len(ordered), 1), bool), ordered[1:] != ordered[:-1]])
+    ]
+
+
 def encode(values: Array) -> tuple[Array, Array]:
     """The sorted distinct values, and each element's position among them."""
     if values.dtype.kind in "iub" and values.size:
@@ -91,12 +99,12 @@ def encode(values: Array) -> tuple[Array, Array]:
             shifted = values.astype(np.intp, copy=False)
             shifted = shifted - low if low else shifted
             present = np.bincount(shifted.ravel()) > 0
-            distinct = (np.flatnonzero(present) + low).astype(values.dtype)
-            return distinct, shifted if present.all() else (np.cumsum(present) - 1)[shifted]
+            kept = (np.flatnonzero(present) + low).astype(values.dtype)
+            return kept, shifted if present.all() else (np.cumsum(present) - 1)[shifted]
     if values.dtype.kind == "O":
         import pandas as pd
 
-        codes, distinct = pd.factorize(values.ravel(), sort=True)
-        return distinct, codes.reshape(values.shape)
-    distinct, codes = np.unique(values, return_inverse=True)
-    return distinct, codes.reshape(values.shape)
+        codes, kept = pd.factorize(values.ravel(), sort=True)
+        return kept, codes.reshape(values.shape)
+    kept, codes = np.unique(values, return_inverse=True)
+    return kept, codes.reshape(values.shape)

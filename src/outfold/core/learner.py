@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+from sklearn.utils._param_validation import validate_parameter_constraints
 
 from outfold.core.errors import OutfoldError, unknown
 from outfold.core.fitting import fresh
@@ -61,12 +62,13 @@ def make_learners(
     require_estimator(model)
     template, name = clone(model), name or name_of(model)
     learners = [Learner(fresh(template), name, params) for params in settings]
+    passed: dict[tuple[type, str, int], Any] = {}
     for learner in learners:
         _set_params(learner.estimator, learner.params)
         for part in parts_of(learner.estimator):
             if getattr(part, "random_state", 0) is None:
                 part.random_state = seed
-            _check_params(part, learner)
+            _check_params(part, learner, passed)
     return learners
 
 
@@ -100,17 +102,30 @@ def _set_params(estimator: Any, params: Mapping[str, Any]) -> None:
 
 
 def _set_param(estimator: Any, name: str, value: Any) -> None:
-    """As ``set_params``, which would read all parameters of all steps of a pipeline first."""
+    """As ``set_params``, which would first read the signature of every step."""
     step, _, rest = name.partition("__")
     if rest and is_pipeline(estimator) and step in (steps := dict(estimator.steps)):
         _set_param(steps[step], rest, value)
+    elif type(estimator).set_params is BaseEstimator.set_params and name in _rules(estimator):
+        setattr(estimator, name, value)
     else:
         estimator.set_params(**{name: value})
 
 
-def _check_params(part: Any, learner: Learner) -> None:
-    if getattr(part, "_parameter_constraints", None):
-        try:
-            part._validate_params()
-        except ValueError as error:
-            raise OutfoldError(f"{learner.label} cannot be fitted. {error}") from None
+def _rules(part: Any) -> dict[str, Any]:
+    """scikit-learn's constraints on the parameters that this estimator has."""
+    rules = getattr(part, "_parameter_constraints", None) or {}
+    return {name: rule for name, rule in rules.items() if name in vars(part)}
+
+
+def _check_params(part: Any, learner: Learner, passed: dict[tuple[type, str, int], Any]) -> None:
+    """Check the values that no earlier candidate has shown to be sound."""
+    rules, kind = _rules(part), type(part)
+    new = {
+        name: vars(part)[name] for name in rules if (kind, name, id(vars(part)[name])) not in passed
+    }
+    try:
+        validate_parameter_constraints(rules, new, kind.__name__)
+    except ValueError as error:
+        raise OutfoldError(f"{learner.label} cannot be fitted. {error}") from None
+    passed.update({(kind, name, id(value)): value for name, value in new.items()})

@@ -215,29 +215,36 @@ class Listed(Round):
 
 
 @dataclass(frozen=True, eq=False)
-class WithTraining(Round):
-    """Each split of ``inner`` with two cells: its test rows, then its own training rows."""
+class _Retested(Round):
+    """The training sets of ``inner``, with other test rows."""
 
     inner: Round
-
-    @property
-    def cells_per_split(self) -> int:
-        return 2
 
     @property
     def training(self) -> Round:
         return self.inner
 
+    def __len__(self) -> int:
+        return len(self.inner)
+
     @property
     def train_sizes(self) -> Array:
         return self.inner.train_sizes
 
+    def train(self, split: int) -> Array:
+        return self.inner.train(split)
+
+
+class WithTraining(_Retested):
+    """Each split with two cells: its test rows, then its own training rows."""
+
+    @property
+    def cells_per_split(self) -> int:
+        return 2
+
     @cached_property
     def cell_sizes(self) -> Array:
         return np.column_stack([self.inner.cell_sizes, self.train_sizes]).ravel()
-
-    def train(self, split: int) -> Array:
-        return self.inner.train(split)
 
     def tested(self, splits: range) -> RowSets:
         pairs = ((self.inner.test(split), self.train(split)) for split in splits)
@@ -248,26 +255,14 @@ class WithTraining(Round):
 
 
 @dataclass(frozen=True, eq=False)
-class OnAllRows(Round):
-    """Each split of ``inner``, tested on all of ``rows``, trained on or not."""
+class OnAllRows(_Retested):
+    """Each split tested on all of ``rows``, trained on or not."""
 
-    inner: Round
     rows: Array
-
-    @property
-    def training(self) -> Round:
-        return self.inner
-
-    @property
-    def train_sizes(self) -> Array:
-        return self.inner.train_sizes
 
     @cached_property
     def cell_sizes(self) -> Array:
-        return np.full(len(self.inner), len(self.rows))
-
-    def train(self, split: int) -> Array:
-        return self.inner.train(split)
+        return np.full(len(self), len(self.rows))
 
     def tested(self, splits: range) -> RowSets:
         return RowSets.of(self.rows for _ in splits)

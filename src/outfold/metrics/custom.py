@@ -25,7 +25,7 @@ def _name(function: Any) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class _UserLoss:
+class UserLoss:
     function: Callable[[Array, Array], Any]
     classes: Array | None
 
@@ -36,7 +36,7 @@ class _UserLoss:
 
 
 def row_loss_metric(function: Callable[[Array, Array], Any], data: Target) -> Metric:
-    loss = _UserLoss(function, data.classes)
+    loss = UserLoss(function, data.classes)
     sample = data.truth[:7]
     with np.errstate(all="ignore"):
         shape = loss(sample, sample[None]).shape

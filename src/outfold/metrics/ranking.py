@@ -12,7 +12,7 @@ from outfold.core.outputs import Need, Outputs
 from outfold.metrics.classification import SCORES
 
 
-def _by_threshold(scores: Array, positive: Array, weights: Array) -> tuple[Array, Array]:
+def by_threshold(scores: Array, positive: Array, weights: Array) -> tuple[Array, Array]:
     """The weight of positive and of negative rows at each distinct score, highest first."""
     order = np.argsort(-scores)
     ranked = scores[order]
@@ -22,12 +22,12 @@ def _by_threshold(scores: Array, positive: Array, weights: Array) -> tuple[Array
 
 
 def auc(scores: Array, positive: Array, weights: Array) -> float:
-    hits, misses = _by_threshold(scores, positive, weights)
+    hits, misses = by_threshold(scores, positive, weights)
     return float(misses @ (np.cumsum(hits) - hits / 2) / (hits.sum() * misses.sum()))
 
 
 def average_precision(scores: Array, positive: Array, weights: Array) -> float:
-    hits, misses = _by_threshold(scores, positive, weights)
+    hits, misses = by_threshold(scores, positive, weights)
     precision = np.cumsum(hits) / np.maximum(np.cumsum(hits + misses), 1e-300)
     return float(hits @ precision / hits.sum())
 

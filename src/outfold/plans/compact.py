@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from outfold.core.arrays import Array, RowSets
+from outfold.core.arrays import Array, RowSets, distinct
 from outfold.core.data import Structure
 from outfold.core.errors import OutfoldError
 from outfold.core.rounds import HeldOut, Listed, Round, Windows
@@ -63,11 +63,13 @@ def compact(pairs: Iterable[tuple[Array, Array]], structure: Structure, name: st
 
 
 def _as_range(rows: Array) -> range | None:
-    return range(rows[0], rows[-1] + 1) if (np.diff(rows) == 1).all() else None
+    is_run = rows[-1] - rows[0] == len(rows) - 1 and (np.diff(rows) == 1).all()
+    return range(rows[0], rows[-1] + 1) if is_run else None
 
 
 def _small_side(train: Array, test: Array, n: int) -> _Train:
-    if len(train) + len(np.unique(test)) == n and (train[1:] > train[:-1]).all():
+    is_rest = len(train) + len(test) == n and (train[1:] > train[:-1]).all()
+    if is_rest and ((test[1:] > test[:-1]).all() or len(distinct(test)) == len(test)):
         return None
     return _as_range(train) or train
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -37,7 +37,10 @@ class Plan(ABC):
         own = getattr(self, "seed", None)
         schedule = self._build(structure, seed if own is None else own)
         require_size(len(schedule), int(schedule.cell_sizes.sum()), "Use fewer splits.")
-        return schedule
+        if own is None:
+            return schedule
+        seeded = f"{schedule.design.description} with seed {own}"
+        return replace(schedule, design=replace(schedule.design, description=seeded))
 
     def inner(self, folds: int | None) -> "Plan | None":
         """The plan for tuning inside one of its training sets, if it must be of its own kind."""

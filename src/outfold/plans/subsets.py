@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from outfold.core.arrays import Array
+from outfold.core.arrays import Array, RowSets
 from outfold.core.data import Structure
 from outfold.core.rounds import Listed, Round
 from outfold.core.schedule import Schedule
 from outfold.plans.strata import strata_of, stratified_order, unit_strata
+
+_BITS_KEPT = 10**9
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,19 +42,15 @@ class Queue:
             order = order[np.argsort((place + rng.random(len(order))) / sizes[ordered])]
         return cls(structure.units, order, strata)
 
-    def head(self, train: Array, size: float | int) -> Array:
-        """The rows of the first units in ``train`` that come nearest to a count or a share."""
-        wanted = size * len(train) if isinstance(size, float) else size
-        if wanted >= len(train):
-            return train
+    def heads(self, train: Array, sizes: Sequence[float]) -> Array:
+        """For each count or share, a mask of the first units in ``train`` that come nearest."""
         units = self.units[train]
         counts = np.bincount(units, minlength=len(self.order))
         order = self._each_stratum_first(self.order[counts[self.order] > 0])
-        reached = np.cumsum(counts[order])
-        taken = max(int(np.searchsorted(reached - counts[order] / 2, wanted)), 1)
-        chosen = np.zeros(len(counts), dtype=bool)
-        chosen[order[:taken]] = True
-        return train[chosen[units]]
+        middles, queued = np.zeros(len(counts)), counts[order]
+        middles[order[1:]] = (np.cumsum(queued) - queued / 2)[1:]
+        wanted = [size * len(train) if isinstance(size, float) else size for size in sizes]
+        return middles[units] < np.array(wanted)[:, None]
 
     def _each_stratum_first(self, order: Array) -> Array:
         if self.strata is None:
@@ -61,25 +60,49 @@ class Queue:
         first = np.sort(first[first < len(order)])
         return np.concatenate([order[first], np.delete(order, first)])
 
-    def shrink(self, schedule: Schedule, size: float | int) -> Schedule:
-        """The same test rows, with each training set cut to ``size``."""
-        if isinstance(size, float) and size == 1:
-            return schedule
-        rounds = tuple(
-            Listed(_Heads(round, self, size), round.tested(range(len(round))))
-            for round in schedule.rounds
-        )
-        return replace(schedule, rounds=rounds)
+    def shrink(self, schedule: Schedule, sizes: Sequence[float]) -> list[Schedule]:
+        """For each size, the same test rows with every training set cut to that size."""
+        is_small = len(schedule) * len(self.units) * len(sizes) <= _BITS_KEPT
+        cut = [_Subsets(round, self, sizes, {} if is_small else None) for round in schedule.rounds]
+
+        def rounds(index: int) -> tuple[Round, ...]:
+            return tuple(Listed(_OneSize(one, index), one.tested) for one in cut)
+
+        return [
+            schedule
+            if isinstance(size, float) and size == 1
+            else replace(schedule, rounds=rounds(index))
+            for index, size in enumerate(sizes)
+        ]
 
 
 @dataclass(frozen=True, eq=False)
-class _Heads(Sequence[Array]):
+class _Subsets:
+    """All sizes of one round. A split's subsets are found together, and kept as bits."""
+
     round: Round
     queue: Queue
-    size: float | int
+    sizes: Sequence[float]
+    kept: dict[int, Array] | None
+
+    @cached_property
+    def tested(self) -> RowSets:
+        return self.round.tested(range(len(self.round)))
+
+    def rows(self, split: int, index: int) -> Array:
+        train, kept = self.round.train(split), {} if self.kept is None else self.kept
+        if split not in kept:
+            kept[split] = np.packbits(self.queue.heads(train, self.sizes), axis=1)
+        return train.compress(np.unpackbits(kept[split][index], count=len(train)).view(bool))
+
+
+@dataclass(frozen=True, eq=False)
+class _OneSize(Sequence[Array]):
+    subsets: _Subsets
+    index_of_size: int
 
     def __len__(self) -> int:
-        return len(self.round)
+        return len(self.subsets.round)
 
     def __getitem__(self, split: Any) -> Any:
-        return self.queue.head(self.round.train(split), self.size)
+        return self.subsets.rows(split, self.index_of_size)

@@ -16,7 +16,7 @@ from outfold.core.errors import OutfoldError
 from outfold.core.losses import LossTable
 from outfold.core.metric import Cells, Metric
 from outfold.core.outputs import Outputs
-from outfold.metrics.custom import ScoreFunction, _UserLoss
+from outfold.metrics.custom import ScoreFunction, UserLoss
 from outfold.metrics.rows import RowMetric
 
 
@@ -116,7 +116,7 @@ def _with_stored_metrics(evaluation: Evaluation) -> Evaluation:
 
 def _stored(evaluation: Evaluation, metric: Metric) -> Metric:
     table = evaluation.table.under(metric)
-    if isinstance(metric, RowMetric) and isinstance(metric.loss, _UserLoss):
+    if isinstance(metric, RowMetric) and isinstance(metric.loss, UserLoss):
         return replace(metric, loss=_stored_loss(table))
     if not isinstance(metric, ScoreFunction):
         return metric

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from outfold.core.arrays import Array, RowSets
 from outfold.core.losses import LossTable
-from outfold.metrics.ranking import Ranking, _by_threshold
+from outfold.metrics.ranking import Ranking, by_threshold
 from outfold.report.plots.predictions import diagonal
 from outfold.report.plots.style import (
     SERIES,
@@ -62,7 +62,7 @@ def _fold_curves(table: LossTable, fold: int, most: int) -> Iterator[tuple[int, 
         # However they are shuffled, this many rows hold ``most`` negatives if the fold does.
         sample = shuffled[: most + len(members[label])]
         kept = np.concatenate([members[label], sample[truth[sample] != label]])
-        hits, misses = _by_threshold(scores[kept, label], truth[kept] == label, weights[kept])
+        hits, misses = by_threshold(scores[kept, label], truth[kept] == label, weights[kept])
         false, true = (np.append(0, np.cumsum(part) / part.sum()) for part in (misses, hits))
         yield label, np.interp(FALSE_RATES, false, true)
 
