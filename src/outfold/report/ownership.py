@@ -42,8 +42,9 @@ def check_file(path: str | PathLike[str]) -> None:
     with writing(path):
         _refuse_foreign(path)
         nearest = next(folder for folder in path.absolute().parents if folder.exists())
-        with tempfile.NamedTemporaryFile(dir=nearest):
-            pass
+        tempfile.NamedTemporaryFile(dir=nearest).close()
+        if (register := path.parent / REGISTER).exists():
+            register.open("ab").close()
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:

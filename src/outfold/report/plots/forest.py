@@ -10,7 +10,7 @@ from matplotlib.ticker import NullLocator
 from outfold.core.estimate import Estimate, number
 from outfold.report.plots.style import BLUE, GREY, LITERAL, WIDE, Picture, name_axes, name_ticks
 
-MOST_LINES = 25
+_MOST_LINES = 15
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def forest(
     title: str, caption: str, lines: Sequence[Line], label: str, reference: float | None = None
 ) -> Picture:
     """The first lines, top down, with a rule at ``reference``."""
-    shown = lines[:MOST_LINES]
+    shown = lines[:_MOST_LINES]
     if len(shown) < len(lines):
         caption += f" The first {len(shown)} of {len(lines):,} are shown."
 
