@@ -50,6 +50,12 @@ def test_folds_overwrite_no_other_file(outfold, panel):
     assert Path("panel.csv").read_bytes() == before
 
 
+def test_neighbours_fit_into_a_short_window(outfold, visits):
+    line = "compare visits.csv --target score --time row --window 6 --model knn --json"
+    chosen = next(m["chosen"] for m in outfold(line).json["models"] if m["name"] == "knn")
+    assert {params["n_neighbors"] for params in chosen} == {1}
+
+
 def test_the_curve_ends_at_the_estimate_of_compare(outfold, panel):
     arguments = "panel.csv --target y --features x --group patient --model linear --json"
     points = outfold(f"curve {arguments} --sizes 0.5,1.0").json["points"]

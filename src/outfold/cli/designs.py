@@ -4,8 +4,10 @@ import re
 from argparse import Namespace
 from typing import Any
 
-from outfold.core.errors import OutfoldError
-from outfold.plans import Holdout, KFold, LeaveOneOut, RollingOrigin
+from outfold.cli.problem import Problem
+from outfold.core.errors import OutfoldError, require_count
+from outfold.core.intake import read_structure
+from outfold.plans import Holdout, KFold, LeaveOneOut, RollingOrigin, as_plan
 from outfold.plans.choose import DEFAULT_FOLDS
 from outfold.plans.rolling import default_rolling
 
@@ -42,6 +44,13 @@ def _rolling(spans: dict[str, Any]) -> RollingOrigin:
     if not spans:
         return default_rolling(DEFAULT_FOLDS)
     return RollingOrigin(**spans, splits=None if "horizon" in spans else DEFAULT_FOLDS)
+
+
+def fewest_trained(problem: Problem, plan: Any, seed: int) -> int:
+    require_count("--seed", seed, 0)
+    groups, time = map(problem.structure.get, ("groups", "time"))
+    structure = read_structure(problem.X, None, groups, time)
+    return int(as_plan(plan).schedule(structure, seed).train_sizes.min())
 
 
 def design_notes(options: Namespace, description: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The audit of a file. It also sees the unused columns that might hold groups or a time."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -17,7 +18,8 @@ from outfold.core.findings import Finding
 
 _MOST_UNUSED = 100
 _OF_THE_FOLDS = ("duplicate-rows", "class-missing")
-_WHOLE_GRIDS = ("ridge: ", "lasso: ", "logistic: ")
+# These built-in grids end at no penalty to speak of, or at one that leaves only the baseline.
+_NATURAL_ENDS = re.compile(r"ridge: |logistic: |lasso: .* largest")
 
 
 def find_leaks(problem: Problem, seed: int) -> list[Finding]:
@@ -36,8 +38,7 @@ def with_leaks(own: Sequence[Finding], problem: Problem, seed: int) -> tuple[Fin
 
 
 def _is_worth_saying(finding: Finding) -> bool:
-    """The built-in penalties run from none to overwhelming, so the edges of theirs say nothing."""
-    return finding.code != "grid-edge" or not finding.message.startswith(_WHOLE_GRIDS)
+    return finding.code != "grid-edge" or not _NATURAL_ENDS.match(finding.message)
 
 
 def _unused_columns(problem: Problem) -> Iterator[tuple[str, Values]]:

@@ -64,8 +64,9 @@ def _knn(problem: Problem) -> Any:
     from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
     model = KNeighborsClassifier() if problem.classifies else KNeighborsRegressor()
-    # An inner training set may be as small as a quarter of the rows, when time is declared.
-    counts = [k for k in (1, 3, 5, 9, 15, 25, 45, 75) if k <= max(len(problem.y) / 6, 1)]
+    # Tuning trains on a part of the smallest training set: half of it, when time is declared.
+    most = max((problem.fewest_trained or len(problem.y) / 2) / 3, 1)
+    counts = [k for k in (1, 3, 5, 9, 15, 25, 45, 75) if k <= most]
     return _tuned(_behind(_preparing(problem), model, scale=True), "n_neighbors", counts)
 
 
@@ -90,9 +91,10 @@ def _boosting(problem: Problem) -> Any:
     model = kind(
         max_leaf_nodes=31 if rows >= _LARGE else 6,
         min_samples_leaf=int(np.clip(rows // 20, 2, 20)),
+        learning_rate=0.15,
         early_stopping=False,
     )
-    rounds = [10, 20, 30, 45, 70, 100] + [150, 200, 300] * (rows >= _LARGE)
+    rounds = [1, 5, 10, 20, 30, 45, 70, 100] + [150, 200, 300] * (rows >= _LARGE)
     units = [len(pd.unique(values)) for key, values in problem.structure.items() if key != _WEIGHT]
     folds = 3 if min([rows, *units]) >= 30 else None
     return _tuned(_behind(_preparing(problem), model), "max_iter", rounds, folds)

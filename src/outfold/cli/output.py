@@ -71,7 +71,7 @@ class _Page:
             self._block([self._wrapped(notes[0], style="bold"), *map(self._wrapped, notes[1:])])
 
     def table(self, title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-        lines = Summary("", header, rows)._table_lines()
+        lines = str(Summary("", header, rows)).splitlines()[1:]
         styled = [Text(line, "" if number else "underline") for number, line in enumerate(lines)]
         self._block([self._wrapped(title, style="bold"), *styled])
 

@@ -19,7 +19,10 @@ _ROLES = ("target", "group", "time", "weight")
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """``rows`` are the table's rows that have a target. All else holds just those."""
+    """``rows`` are the table's rows that have a target. All else holds just those.
+
+    ``fewest_trained`` is the size of the design's smallest training set, where that is known.
+    """
 
     table: Table
     rows: Array
@@ -29,6 +32,7 @@ class Problem:
     task: str
     structure: dict[str, Any]
     target_notes: list[str]
+    fewest_trained: float | None = None
 
     @property
     def notes(self) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 from outfold.api.compare import BASELINE, Comparison, compare
 from outfold.api.evaluate import Evaluation
 from outfold.cli.choice import build, default_models
-from outfold.cli.designs import choose_plan, design_notes
+from outfold.cli.designs import choose_plan, design_notes, fewest_trained
 from outfold.cli.output import Output, estimate_payload
 from outfold.cli.problem import Problem
 from outfold.cli.session import Session, open_session
@@ -23,7 +23,7 @@ _BESIDE = {"regression": ("rmse", "r2"), "classification": ("accuracy", "auc")}
 def run(options: Namespace) -> Output:
     plan = choose_plan(options)
     with open_session(options) as session:
-        models, notes = _models(session)
+        models, notes = _models(session, plan)
         comparison = session.call(compare, models, cv=plan)
         comparison = session.audited(comparison, evaluations=_dressed(comparison, session.problem))
         ranked = comparison.columns()["model"]
@@ -34,11 +34,12 @@ def run(options: Namespace) -> Output:
         )
 
 
-def _models(session: Session) -> tuple[dict[str, Any], list[str]]:
+def _models(session: Session, plan: Any) -> tuple[dict[str, Any], list[str]]:
     named, notes = (session.named, []) if session.named else default_models(session.problem)
     if len(named) > 1:  # Then ``compare`` adds the baseline that suits the metric.
         named = {name: model for name, model in named.items() if name != BASELINE}
-    return build(named, session.problem), notes
+    fewest = fewest_trained(session.problem, plan, session.options.seed)
+    return build(named, replace(session.problem, fewest_trained=fewest)), notes
 
 
 def _dressed(comparison: Comparison, problem: Problem) -> dict[str, Evaluation]:
