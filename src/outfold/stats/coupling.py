@@ -22,7 +22,7 @@ def linear_coupling(features: Any, penalty: float) -> float:
     means = gram.mean(axis=0)
     # The smallest eigenvalue is the intercept's, which leaves no residual.
     spectrum = np.linalg.eigvalsh(gram - means - means[:, None] + means.mean())[1:]
-    if not spectrum[-1] > 0:
+    if not spectrum.max(initial=0.0) > 0:
         return 1.0
     left = 1 / (np.maximum(spectrum, 0) + max(penalty, 1e-11 * spectrum[-1]))
     return float(len(gram) * (left @ left) / left.sum() ** 2)
