@@ -1,57 +1,69 @@
 """Coordinate descent by scikit-learn's own loop: along a path, or as one fit would run it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.linear_model import enet_path
 
 from outfold.core.arrays import Array
-from outfold.engines.lasso.problem import GramProblem, Problem, RowsProblem, Settings
+from outfold.engines.lasso.problem import Problem, RowsProblem, Settings, Source, judge
 
 _FULL_SWEEPS = 4
 _SPARE_COLUMNS = 100
+# A rehearsal only approximates a fit, and its duality gap may be several times the real one.
+_SLACK = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class Stop:
+    """Where one fit of the estimator ends."""
+
+    coefficients: Array
+    objective: float
+    converged: bool
 
 
 def descend(
-    problem: Problem, columns: Array, settings: Settings, alphas: Array, start: Array
+    problem: Problem, settings: Settings, alphas: Array, start: Array
 ) -> tuple[Array, list[int]]:
-    """The solutions on some columns at falling ``alphas``, and the sweeps that each took."""
+    """The solutions at falling ``alphas``, each from the last, and the sweeps that each took."""
     form: dict[str, Any] = {"precompute": False}
-    if isinstance(problem, RowsProblem) and len(columns) > 2 * len(problem.y):
-        X, y = np.asfortranarray(problem.X.T[columns].T), problem.y
+    if isinstance(problem, RowsProblem) and len(start) > 2 * len(problem.y):
+        X, y = np.asfortranarray(problem.X), problem.y
     else:
         # Given a Gram matrix, the loop reads nothing of the rows but y'y: one can stand for all.
-        own = problem.restricted(columns)
-        X, y = np.zeros((1, len(columns))), np.sqrt([own.variance])
-        form = {"precompute": own.gram, "Xy": own.cross}
+        X, y = np.zeros((1, len(start))), np.sqrt([problem.variance])
+        form = {"precompute": problem.gram, "Xy": problem.cross}
     # The loop takes a mean over the rows, whose weights already sum to 1.
     form |= {"alphas": alphas / len(y), "coef_init": start.copy(), **vars(settings)}
     _, coefficients, _, sweeps = enet_path(X, y, return_n_iter=True, check_input=False, **form)
     return coefficients.T, sweeps
 
 
-def replay(problem: GramProblem, settings: Settings, alpha: float) -> Array:
-    """The coefficients at which the estimator would stop, converged or not."""
-    size = len(problem.cross)
-    return descend(problem, np.arange(size), settings, np.array([alpha]), np.zeros(size))[0][0]
+def replay(problem: Problem, settings: Settings, alpha: float) -> Stop:
+    """The very sweeps that the estimator makes."""
+    alphas = np.array([alpha])
+    solved, _ = descend(problem, settings, alphas, np.zeros(len(problem.cross)))
+    verdict = judge(problem, settings, alphas, solved)
+    return Stop(solved[0], verdict.objectives[0], verdict.gaps[0] <= settings.tol)
 
 
-def rehearse(problem: RowsProblem, settings: Settings, alpha: float) -> Array:
+def rehearse(source: Source, settings: Settings, alpha: float) -> Stop:
     """Close to ``replay``, at a fraction of its cost: sweeps skip columns that look idle."""
-    columns, coefficients = np.arange(len(problem.cross)), np.zeros(len(problem.cross))
-    alphas, swept = np.array([alpha]), 0
-    while swept < settings.max_iter:
+    columns, coefficients = np.arange(source.width), np.zeros(source.width)
+    own, alphas, swept, is_done = source.restricted(columns), np.array([alpha]), 0, False
+    while swept < settings.max_iter and not is_done:
         sweeps = min(max(_FULL_SWEEPS, swept), settings.max_iter - swept)
         stage = replace(settings, max_iter=sweeps)
-        own, (used,) = descend(problem, columns, stage, alphas, coefficients[columns])
-        coefficients[columns], swept = own[0], swept + sweeps
-        pulls = settings.pulls(problem.correlations(columns, own)[0])
-        is_idle = np.delete(pulls, columns) <= alpha * settings.l1_ratio
-        if used < sweeps and is_idle.all():
-            break
+        solved, (used,) = descend(own, stage, alphas, coefficients[columns])
+        coefficients[columns], swept = solved[0], swept + sweeps
+        (pulls,) = source.screen(settings, columns, own, solved)
+        is_done = used < sweeps and (np.delete(pulls, columns) <= alpha * settings.l1_ratio).all()
         columns = strongest(pulls, np.flatnonzero(coefficients), _SPARE_COLUMNS)
-    return coefficients
+        own = source.restricted(columns)
+    verdict = judge(own, settings, alphas, coefficients[None, columns])
+    return Stop(coefficients, verdict.objectives[0], verdict.gaps[0] <= _SLACK * settings.tol)
 
 
 def strongest(pulls: Array, kept: Array, extra: int) -> Array:

@@ -16,6 +16,7 @@ from outfold.engines.blas import one_thread
 from outfold.engines.gram import Design, TrainingSets, read_chain
 from outfold.engines.lasso.path import Ladder
 from outfold.engines.lasso.problem import Settings
+from outfold.engines.lasso.rows import Columns
 from outfold.engines.lasso.tall import Tall
 from outfold.engines.lasso.wide import Wide
 
@@ -46,11 +47,11 @@ class LassoFamily(Family):
 
     def predict(self, request: Request) -> Block:
         sets, scaled = self._sets, self.chain.scaled
-        route = Tall(sets, scaled) if self._is_tall else Wide(sets.design, scaled)
         quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
         is_small = not self._is_tall and sets.design.n * sets.design.p < _THREADED_VALUES
         self._summed = getattr(request.round.training, "partition", None)
         with quiet, np.errstate(all="ignore"), one_thread(is_small):
+            route = Tall(sets, scaled) if self._is_tall else Wide(self._columns, scaled)
             return route.predict(request, self._ladders(request))
 
     def _repays(self, request: Request) -> bool:
@@ -73,6 +74,10 @@ class LassoFamily(Family):
         return TrainingSets(
             Design(data.matrix, self.chain.steps, data.truth, data.weights, centred)
         )
+
+    @cached_property
+    def _columns(self) -> Columns:
+        return Columns(self._sets.design)
 
     @cached_property
     def _is_tall(self) -> bool:

@@ -4,14 +4,14 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from outfold.core.arrays import Array
-from outfold.engines.lasso.problem import GramProblem
+from outfold.engines.lasso.problem import Problem
 
 # A column with less than this share of its square outside the span of the support depends on it.
 _DEPENDENT = 1e-11
 _KNOTS_PER_COLUMN = 20
 
 
-def trace(problem: GramProblem, alphas: Array, start: Array, positive: bool) -> Array:
+def trace(problem: Problem, alphas: Array, start: Array, positive: bool) -> Array:
     """The solutions at falling ``alphas``, from ``start``, which solves some larger alpha.
 
     Ties can mislead it, so the caller checks what it returns.
@@ -45,7 +45,7 @@ class _Segment:
     new row, and leaves by one reflection. Each costs a few BLAS calls, with no factorisation.
     """
 
-    def __init__(self, problem: GramProblem, start: Array, positive: bool) -> None:
+    def __init__(self, problem: Problem, start: Array, positive: bool) -> None:
         self.gram, self.size = problem.gram, len(start)
         self.floor = -np.inf if positive else -1.0
         self.upper, self.lower = np.full(2 * self.size, np.inf), np.full(2 * self.size, np.inf)

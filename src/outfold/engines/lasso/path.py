@@ -7,12 +7,13 @@ import numpy as np
 from outfold.core.arrays import Array
 from outfold.engines.lasso.descent import descend, strongest
 from outfold.engines.lasso.homotopy import trace
-from outfold.engines.lasso.problem import Problem, Settings, objective_and_gap
+from outfold.engines.lasso.problem import Problem, Settings, Source, judge
 
 _FEW_COLUMNS = 256
-_SPARE_COLUMNS = 160
+_SPARE_COLUMNS = 192
+_MOST_IDLE_COLUMNS = 2000
 # A run ends where alpha has fallen to this share of its first value.
-_RUN = 0.5
+_RUN = 0.4
 _TIE = 1e-7
 # The homotopy visits every knot. With more than this many for each alpha, descent is quicker.
 _KNOTS_PER_ALPHA = 100
@@ -64,61 +65,67 @@ class Path:
         return cls(columns, coefficients, objectives, np.concatenate([run.tied for run in runs]))
 
 
-def solve_path(problem: Problem, settings: Settings, alphas: Array, rank: int) -> Path:
+def solve_path(source: Source, settings: Settings, alphas: Array, rank: int) -> Path:
     """The optima at falling ``alphas``, as far as they are within the estimator's tolerance."""
-    is_exact = settings.l1_ratio == 1 and rank <= _KNOTS_PER_ALPHA * len(alphas)
-    walk = _Walk(problem, settings, is_exact)
+    walk = _Walk(source, settings, rank, len(alphas))
     while len(alphas) and (solved := walk.advance(alphas)) is not None:
         alphas = alphas[solved:]
     return Path.join(walk.runs)
 
 
 class _Walk:
-    """``start`` is the latest solution, and ``pulls`` foretells which columns will join it."""
+    """``start`` is the latest solution, and ``columns`` the working set for the next run."""
 
-    def __init__(self, problem: Problem, settings: Settings, is_exact: bool) -> None:
-        self.problem, self.settings, self.is_exact = problem, settings, is_exact
-        self.start = np.zeros(len(problem.cross))
-        self.pulls, self.kept = settings.pulls(problem.cross), np.flatnonzero(self.start)
+    def __init__(self, source: Source, settings: Settings, rank: int, length: int) -> None:
+        self.source, self.settings, self.rank = source, settings, rank
+        self.is_exact = settings.l1_ratio == 1 and rank <= _KNOTS_PER_ALPHA * length
+        self.start, self.columns = np.zeros(source.width), np.arange(source.width)
         self.runs: list[Path] = []
+        if source.width > _FEW_COLUMNS:
+            none = self.columns[:0]
+            (pulls,) = source.screen(settings, none, source.restricted(none), np.zeros((1, 0)))
+            self.columns = strongest(pulls, none, _SPARE_COLUMNS)
 
     def advance(self, alphas: Array) -> int | None:
-        """Try the next run. Return how many alphas it solved, or None if the solver failed."""
-        problem, settings = self.problem, self.settings
-        columns = np.arange(len(self.start))
-        if len(columns) > _FEW_COLUMNS:
-            columns = strongest(self.pulls, self.kept, max(_SPARE_COLUMNS, len(self.kept) // 2))
-            alphas = alphas[: np.count_nonzero(alphas >= _RUN * alphas[0])]
-        coefficients = self._solve(columns, alphas)
-        correlations = problem.correlations(columns, coefficients)
-        pulls = settings.pulls(correlations)
+        """Try the next run. Return how many alphas it solved, or None to end the walk."""
+        source, settings, columns = self.source, self.settings, self.columns
+        own, is_part = source.restricted(columns), len(columns) < source.width
+        if is_part:
+            alphas = alphas[alphas >= _RUN * alphas[0]]
+        coefficients, complete = self._solve(own, alphas), len(alphas)
         bounds = alphas * settings.l1_ratio * (1 - _TIE)
-        outside = np.delete(pulls, columns, axis=1).max(axis=1, initial=0)
-        complete = _leading(~(outside >= bounds))
-        own = alphas[:complete], columns, coefficients[:complete], correlations[:complete]
-        objectives, gaps = objective_and_gap(problem, settings, *own)
-        solved = _leading(gaps <= max(settings.tol, 1e-12) * problem.variance)
-        idle = np.where(coefficients == 0, pulls[:, columns], 0).max(axis=1)
-        tied = (idle >= bounds) & coefficients.any(axis=1) & (settings.l1_ratio == 1)
-        self.runs.append(Path(columns, coefficients[:solved], objectives[:solved], tied[:solved]))
-        if solved < complete:
-            return None
-        self._look_ahead(columns, coefficients[:solved], pulls)
-        return solved
+        if is_part:
+            pulls = source.screen(settings, columns, own, coefficients)
+            complete = self._look_ahead(pulls, bounds, coefficients)
+        verdict = judge(own, settings, alphas, coefficients)
+        solved = _leading(verdict.gaps[:complete] <= max(settings.tol, 1e-12))
+        tied = (verdict.idle_pulls >= bounds) & coefficients.any(axis=1) & (settings.l1_ratio == 1)
+        self.runs.append(
+            Path(columns, *(v[:solved] for v in (coefficients, verdict.objectives, tied)))
+        )
+        is_swollen = self.is_exact and len(self.columns) > 3 * self.rank + _MOST_IDLE_COLUMNS
+        return None if solved < complete or is_swollen else solved
 
-    def _solve(self, columns: Array, alphas: Array) -> Array:
-        problem, settings, start = self.problem, self.settings, self.start[columns]
+    def _solve(self, own: Problem, alphas: Array) -> Array:
+        settings, start = self.settings, self.start[self.columns]
         if self.is_exact:
-            return trace(problem.restricted(columns), alphas, start, settings.positive)
+            return trace(own, alphas, start, settings.positive)
         tighter = replace(settings, tol=settings.tol / 10, max_iter=2 * settings.max_iter)
-        return descend(problem, columns, tighter, alphas, start)[0]
+        return descend(own, tighter, alphas, start)[0]
 
-    def _look_ahead(self, columns: Array, solved: Array, pulls: Array) -> None:
-        """After no progress the working set only grows, so the walk ends."""
-        if len(solved):
-            self.start[columns] = solved[-1]
-        self.kept = np.flatnonzero(self.start) if len(solved) else columns
-        self.pulls = pulls[-1] if len(solved) == len(pulls) else pulls[len(solved) :].max(axis=0)
+    def _look_ahead(self, pulls: Array, bounds: Array, coefficients: Array) -> int:
+        """Count the solutions that no outside column would join, and renew the working set."""
+        kept, inside = self.columns, pulls[:, self.columns]
+        pulls[:, kept] = 0
+        complete = _leading(pulls.max(axis=1) < bounds)
+        pulls[:, kept] = inside
+        # After a run with no progress the working set only grows, so the walk ends.
+        if complete:
+            self.start[kept] = coefficients[complete - 1]
+            kept = np.flatnonzero(self.start)
+        ahead = pulls[min(complete, len(pulls) - 1) :].max(axis=0)
+        self.columns = strongest(ahead, kept, max(_SPARE_COLUMNS, len(kept) // 2))
+        return complete
 
 
 def _leading(mask: Array) -> int:

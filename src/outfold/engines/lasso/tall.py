@@ -11,8 +11,8 @@ from outfold.core.engine import Block, Request
 from outfold.core.findings import Finding
 from outfold.engines.blas import one_thread
 from outfold.engines.gram import LinearFits, Moments, TrainingSets, linear_outputs
-from outfold.engines.lasso.descent import replay
-from outfold.engines.lasso.fidelity import count_faithful, judge
+from outfold.engines.lasso.descent import Stop, replay
+from outfold.engines.lasso.fidelity import count_faithful
 from outfold.engines.lasso.path import Ladder, solve_path
 from outfold.engines.lasso.problem import GramProblem
 
@@ -57,24 +57,23 @@ class Tall:
         design, settings, alphas = self.sets.design, ladder.settings, ladder.alphas
 
         @cache
-        def stop_at(rung: int) -> tuple[Array, tuple[float, bool]]:
-            stopped = replay(problem, settings, alphas[rung])
-            return stopped, judge(problem, settings, alphas[rung], stopped)
+        def stop_at(rung: int) -> Stop:
+            return replay(problem, settings, alphas[rung])
 
         is_open = np.ones(len(alphas), dtype=bool)
         if ladder.reach >= _LEAST_ALPHAS:
             path = solve_path(problem, settings, alphas[: ladder.reach], min(design.n, design.p))
-            ladder.reach = count_faithful(path, lambda rung: stop_at(rung)[1])
+            ladder.reach = count_faithful(path, stop_at)
             rungs = np.flatnonzero(~path.tied[: ladder.reach])
             is_open[rungs] = False
             yield rungs, path.dense(design.p)[rungs]
         for rung in np.flatnonzero(is_open[: ladder.limit]).tolist():
-            stopped, (_, converged) = stop_at(rung)
-            if not converged and design.n * design.p < _LARGE:
+            stop = stop_at(rung)
+            if not stop.converged and design.n * design.p < _LARGE:
                 ladder.limit, ladder.reach = rung, min(ladder.reach, rung)
                 return
-            self.stopped_short |= not converged
-            yield rung, stopped
+            self.stopped_short |= not stop.converged
+            yield rung, stop.coefficients
 
 
 def _problem(one: Moments, scales: Array) -> GramProblem:
