@@ -59,7 +59,8 @@ def rehearse(source: Source, settings: Settings, alpha: float) -> Stop:
         solved, (used,) = descend(own, stage, alphas, coefficients[columns])
         coefficients[columns], swept = solved[0], swept + sweeps
         (pulls,) = source.screen(settings, columns, own, solved)
-        is_done = used < sweeps and (np.delete(pulls, columns) <= alpha * settings.l1_ratio).all()
+        outside = float(np.delete(pulls, columns).max(initial=0))
+        is_done = used < sweeps and outside <= alpha * settings.l1_ratio
         columns = strongest(pulls, np.flatnonzero(coefficients), _SPARE_COLUMNS)
         own = source.restricted(columns)
     verdict = judge(own, settings, alphas, coefficients[None, columns])
