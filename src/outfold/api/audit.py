@@ -23,8 +23,6 @@ from outfold.core.tables import column, to_array
 from outfold.plans import KFold, RollingOrigin
 from outfold.run.settings import RunOptions
 
-__all__ = ["audit"]
-
 # The audit reads this many values at most, and its own small forest sees fewer still.
 _VALUES_READ = 20_000_000
 _PROBE_ROWS = 3000

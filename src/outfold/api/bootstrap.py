@@ -21,8 +21,6 @@ from outfold.plans import Bootstrap
 from outfold.run.settings import RunOptions
 from outfold.stats.bootstrap import e632, e632plus, no_information_means
 
-__all__ = ["BootstrapError", "bootstrap_error"]
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BootstrapError(Result):

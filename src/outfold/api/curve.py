@@ -26,8 +26,6 @@ from outfold.run.jobs import Procedure
 from outfold.run.settings import RunOptions
 from outfold.run.sinks import OutputSink, cells_of
 
-__all__ = ["LearningCurve", "learning_curve"]
-
 _DEFAULT_SIZES = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
 _SMALLEST_DEFAULT_ROWS = 15
 _SMALLEST_DEFAULT_GROUPS = 3

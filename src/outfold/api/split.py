@@ -29,8 +29,6 @@ from outfold.core.schedule import Design
 from outfold.metrics import resolve_metrics
 from outfold.plans import Holdout
 
-__all__ = ["Parts", "split"]
-
 
 @dataclass(frozen=True, eq=False)
 class Part:

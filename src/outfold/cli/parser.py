@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from typing import Any, NoReturn
 
-from outfold import __version__
+from outfold.core.version import __version__
 
 EXAMPLES = ("diabetes", "breast-cancer", "iris", "wine")
 _MODEL_HELP = "baseline, linear, ridge, lasso, logistic, knn, forest, boosting or module:object"

@@ -4,9 +4,9 @@ import platform
 import sys
 from dataclasses import dataclass
 
-from outfold import __version__
 from outfold.core.data import Dataset
 from outfold.core.schedule import Design
+from outfold.core.version import __version__
 
 _LIBRARIES = {
     "sklearn": "scikit-learn",

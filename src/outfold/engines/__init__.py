@@ -1,20 +1,16 @@
 """Engines, in the order in which they are asked. Refit comes last and never declines."""
 
-from importlib import import_module
-from importlib.util import find_spec
-
 from outfold.core.engine import Engine
 from outfold.core.errors import unknown
+from outfold.engines.boosters import BoostersEngine
+from outfold.engines.ensembles import EnsemblesEngine
+from outfold.engines.kernel import KernelEngine
+from outfold.engines.lasso import LassoEngine
+from outfold.engines.logistic import LogisticEngine
+from outfold.engines.neighbors import NeighborsEngine
+from outfold.engines.pipeline import PipelineEngine
 from outfold.engines.refit import RefitEngine
-
-_SHORTCUTS = ("Ridge", "Kernel", "Lasso", "Logistic", "Neighbors", "Ensembles", "Boosters")
-
-
-def _present(name: str, *arguments: object) -> list[Engine]:
-    module = f"outfold.engines.{name.lower()}"
-    return (
-        [getattr(import_module(module), f"{name}Engine")(*arguments)] if find_spec(module) else []
-    )
+from outfold.engines.ridge import RidgeEngine
 
 
 def choose_engines(option: str) -> list[Engine]:
@@ -22,5 +18,13 @@ def choose_engines(option: str) -> list[Engine]:
         raise unknown("engine", option, ("auto", "refit"))
     if option == "refit":
         return [RefitEngine()]
-    shortcuts = [engine for name in _SHORTCUTS for engine in _present(name)]
-    return [*shortcuts, *_present("Pipeline", [*shortcuts, RefitEngine()]), RefitEngine()]
+    shortcuts = [
+        RidgeEngine(),
+        KernelEngine(),
+        LassoEngine(),
+        LogisticEngine(),
+        NeighborsEngine(),
+        EnsemblesEngine(),
+        BoostersEngine(),
+    ]
+    return [*shortcuts, PipelineEngine([*shortcuts, RefitEngine()]), RefitEngine()]

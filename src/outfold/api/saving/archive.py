@@ -9,13 +9,13 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
 
-from outfold import __version__
 from outfold.api.saving.codec import Decoder, Encoder
 from outfold.api.saving.vocabulary import TAGS
 from outfold.core.arrays import Array
 from outfold.core.errors import OutfoldError
 from outfold.core.files import draft_of, writing
 from outfold.core.result import Result
+from outfold.core.version import __version__
 
 FORMAT, VERSION = "outfold-result", 1
 _DOCUMENT = "outfold.json"

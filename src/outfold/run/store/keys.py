@@ -9,12 +9,12 @@ import scipy
 import sklearn
 import xxhash
 
-from outfold import __version__
 from outfold.core import tables
 from outfold.core.data import Dataset
 from outfold.core.engine import Request
 from outfold.core.outputs import Need
 from outfold.core.rounds import Round
+from outfold.core.version import __version__
 from outfold.run.jobs import Task
 from outfold.run.settings import Settings
 from outfold.run.store.digests import Digester
