@@ -22,6 +22,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import outfold as of
 
@@ -230,3 +231,15 @@ def test_any_shape_equals_refitting(n, p, alpha, scaled, plan, seed):
     model = make_pipeline(StandardScaler(with_std=scaled), Ridge(alpha))
     case = Case(X, rng.normal(size=n), rng.exponential(size=n))
     assert_matches_refit(model, {}, case, plan, "ridge")
+
+
+@pytest.mark.parametrize("cv", [5, LOO])
+def test_threads_change_no_digit_and_are_given_back(cv):
+    X, y = regression_data(12_000, 60)
+    estimates = []
+    for threads in (1, 2):
+        with threadpool_limits(threads, "blas"):
+            estimates.append(of.select(Ridge(), {"alpha": MANY}, X, y, cv=cv).estimates)
+            pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+            assert {pool["num_threads"] for pool in pools} == {threads}
+    np.testing.assert_array_equal(*estimates)

@@ -6,13 +6,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas
 
 from outfold.core import tables
 from outfold.core.arrays import Array
+from outfold.engines.gram.threads import share_out
 
 _CHUNK_VALUES = 50_000
-_CHUNK_ROWS = 256
+_CHUNK_ROWS = 384
+# A long set is summed in pieces, for threads to share.
+_MOST_PIECES = 8
 # Sets of up to this many rows are multiplied out together, not by a BLAS call each.
 _SHORT = 32
 # Up to this size the shifted rows are kept, so that row-wise steps run once.
@@ -103,21 +105,25 @@ class Design:
 
     def gram(self, rows: Array, shift: Array | None = None) -> Array:
         """The weighted (width, width) Gram matrix of some rows."""
-        return self._long_grams([rows], shift)[0]
+        count = min(_MOST_PIECES, len(rows) // max(8 * self.width, 2000))
+        if count < 2:
+            return self._long_grams([rows], shift)[0]
+        return self._long_grams(np.array_split(rows, count), shift).sum(axis=0)
 
     def _long_grams(self, sets: Sequence[Array], shift: Array | None) -> Array:
         if self.weights is not None:
             sets = [rows[self.weights[rows] > 0] for rows in sets]
         grams = np.zeros((len(sets), self.width, self.width))
-        # Folds interleave, so taking a chunk of each in turn reads a column-major X only once.
-        for chunk in self.chunks(max(map(len, sets))):
-            for rows, gram in zip(sets, grams, strict=True):
-                if len(own := rows[chunk]):
-                    values = self.read_weighted(own, shift)
-                    blas.dsyrk(1.0, values.T, 1.0, gram.T, lower=1, overwrite_c=1)
-        is_below = np.tri(self.width, k=-1, dtype=bool)
-        for gram in grams:
-            np.copyto(gram, gram.T, where=is_below)
+
+        def accumulate(share: Sequence[int]) -> None:
+            # Folds interleave, so taking a chunk of each in turn reads a column-major X only once.
+            for chunk in self.chunks(max(map(len, sets))):
+                for index in share:
+                    if len(rows := sets[index][chunk]):
+                        values = self.read_weighted(rows, shift)
+                        grams[index] += values.T @ values  # NumPy sees the symmetry: it calls syrk.
+
+        share_out(accumulate, range(len(sets)), sum(map(len, sets)), self.width)
         return grams
 
     def grams(self, rows: Array, offsets: Array, shift: Array | None = None) -> Array:

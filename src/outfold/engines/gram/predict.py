@@ -71,15 +71,31 @@ def rows_per_split(request: Request) -> RowSets:
     return RowSets(tested.rows, tested.offsets[:: request.round.cells_per_split])
 
 
+def wants_squares(sets: TrainingSets, request: Request) -> bool:
+    """Whether sums of squared errors would do, and cost less than predicting each row."""
+    round = request.round
+    if not (request.need.squares_suffice and isinstance(round, HeldOut) and sets.has_blocks(round)):
+        return False
+    return len(round.partition.rows) > round.partition.count * sets.design.width
+
+
+def squared_errors(sets: TrainingSets, fits: LinearFits, request: Request) -> Array | None:
+    """(M, cells, t) for a request that ``wants_squares``; None if they would be inaccurate."""
+    round, splits = request.round, request.splits
+    assert isinstance(round, HeldOut)
+    blocks = sets.blocks(round.partition)
+    assert blocks is not None
+    squares = fits.squared_errors(blocks, round.held[splits.start : splits.stop])
+    if squares is None:
+        return None
+    cells = len(splits) * round.cells_per_split
+    return squares.reshape(len(squares), cells, -1, sets.design.t).sum(axis=2)
+
+
 def linear_outputs(sets: TrainingSets, fits: LinearFits, request: Request, flat: bool) -> Outputs:
     """The answer to a regression request. ``flat``: the target is one-dimensional."""
-    round, splits = request.round, request.splits
-    if request.need.squares_suffice and isinstance(round, HeldOut) and sets.has_blocks(round):
-        blocks, held = sets.blocks(round.partition), round.held[splits.start : splits.stop]
-        is_cheaper = len(request.tested.rows) > held.size * sets.design.width
-        squares = fits.squared_errors(blocks, held) if blocks is not None and is_cheaper else None
-        if squares is not None:
-            per_cell = squares.reshape(len(squares), len(request.tested), -1, sets.design.t)
-            return Outputs(squared_errors=per_cell.sum(axis=2))
+    squares = squared_errors(sets, fits, request) if wants_squares(sets, request) else None
+    if squares is not None:
+        return Outputs(squared_errors=squares)
     predicted = fits.predict(sets.design, rows_per_split(request))
     return Outputs(predicted[..., 0] if flat else predicted)

@@ -1,14 +1,16 @@
 """``RidgeClassifier`` regresses on signs: its class weights, and its classes and scores."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from outfold.core.arrays import Array
-from outfold.core.engine import Block, Request
+from outfold.core.data import Dataset
+from outfold.core.engine import Request
 from outfold.core.outputs import Outputs
-from outfold.core.rounds import Round
+from outfold.core.rounds import HeldOut, Round, Windows
 from outfold.engines.gram import Design, Moments, TrainingSets
 from outfold.engines.gram.moments import diagonals
 from outfold.engines.gram.predict import rows_per_split
@@ -59,8 +61,38 @@ class ClassSums:
         return Moments(totals.sum(axis=1), mean, scatter, magnitude)
 
 
-def class_outputs(answer: Answer, counts: Array, request: Request, model: Any) -> Block:
-    """``counts`` holds each training set's number of rows in each class."""
+def class_counts(data: Dataset, request: Request) -> Array:
+    """(S, classes) rows of each class in each training set, without a rows x classes array."""
+    assert data.classes is not None
+    form, chosen = request.round.training, slice(request.splits.start, request.splits.stop)
+    count = partial(_count, data.truth, len(data.classes))
+    if isinstance(form, HeldOut):
+        parts = form.partition.parts
+        held = parts.pick(form.held[chosen].ravel())
+        return count(parts.rows, parts.offsets[[0, -1]]) - count(
+            held.rows, held.offsets[:: form.held.shape[1]]
+        )
+    if isinstance(form, Windows):
+        ends = np.concatenate([form.train_start[chosen], form.train_stop[chosen]])
+        cuts, position = np.unique(ends, return_inverse=True)
+        before = count(form.order, np.append(cuts[0], cuts)).cumsum(axis=0)
+        at_start, at_stop = np.split(before[position], 2)
+        return at_stop - at_start
+    trains = map(form.train, request.splits)
+    return np.array([np.bincount(data.truth[rows], minlength=len(data.classes)) for rows in trains])
+
+
+def _count(labels: Array, classes: int, rows: Array, offsets: Array) -> Array:
+    sets = len(offsets) - 1
+    keys = np.repeat(np.arange(sets) * classes, np.diff(offsets))
+    keys += labels[rows[offsets[0] : offsets[-1]]]
+    return np.bincount(keys, minlength=sets * classes).reshape(sets, classes)
+
+
+def class_outputs(
+    answer: Answer, counts: Array, request: Request, model: Any
+) -> tuple[Outputs, Array]:
+    """The outputs, and the (M, S) mask of those to be refitted."""
     tested, scores, is_seen = rows_per_split(request), answer.predicted, counts > 0
     doubtful = answer.doubtful | (is_seen.sum(axis=1) < 2)
     if isinstance(model.class_weight, dict):
@@ -77,4 +109,4 @@ def class_outputs(answer: Answer, counts: Array, request: Request, model: Any) -
         predicted, is_tied = is_best.argmax(axis=2), np.count_nonzero(is_best, axis=2) > 1
     # Rounding decides a tie, so only a refit gives the class that the model would.
     doubtful |= np.logical_or.reduceat(is_tied, tested.offsets[:-1], axis=1)
-    return Block(Outputs(predicted, scores if request.need.scores else None), doubtful)
+    return Outputs(predicted, scores if request.need.scores else None), doubtful

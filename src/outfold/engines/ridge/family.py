@@ -1,6 +1,7 @@
 """Choose the cheapest route for each request, and put its results in the form asked for."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from typing import Any, Literal
 
@@ -10,12 +11,13 @@ from outfold.core.arrays import Array, RowSets
 from outfold.core.data import Dataset
 from outfold.core.engine import Block, Family, Request
 from outfold.core.outputs import Outputs
-from outfold.core.rounds import HeldOut, Partition, Round, Windows, training_totals
-from outfold.engines.gram import Chain, Moments, linear_outputs
-from outfold.engines.gram.predict import rows_per_split
+from outfold.core.rounds import HeldOut, Partition, Round, Windows
+from outfold.engines.gram import Chain, Moments
+from outfold.engines.gram.predict import rows_per_split, squared_errors, wants_squares
 from outfold.engines.gram.solve import PENALTIES_PER_REDUCTION
+from outfold.engines.gram.threads import serial_blas
 from outfold.engines.kernel.dual import Answer
-from outfold.engines.ridge.classes import class_outputs
+from outfold.engines.ridge.classes import class_counts, class_outputs
 from outfold.engines.ridge.forward import forecast, forward_step
 from outfold.engines.ridge.hat import Hat
 from outfold.engines.ridge.primal import Primal
@@ -35,7 +37,6 @@ class RidgeFamily(Family):
         self.chain = chains[0]
         self.alphas = np.array([getattr(chain.final, "alpha", 0) for chain in chains], float)
         self._hat: tuple[Partition, Hat] | None = None
-        self._counts: tuple[Round, Array] | None = None
 
     @cached_property
     def problem(self) -> Problem:
@@ -68,48 +69,61 @@ class RidgeFamily(Family):
             return self._wide.step(request)
         if route == "primal":
             step = self._primal.step(members)
-            if request.need.squares_suffice and self._primal.sets.has_blocks(round):
+            if self._sums_squares(request):
                 return step
         per_split = round.cell_sizes.mean() * round.cells_per_split * self.problem.design.t
         return max(1, min(step, int(_ANSWER_VALUES / (per_split * members))))
 
-    def predict(self, request: Request) -> Block:
-        with np.errstate(all="ignore"):
-            return self._predict(request, self.alphas[request.members])
+    def _sums_squares(self, request: Request) -> bool:
+        route, _ = self._route(request.round, len(request.members))
+        return route == "primal" and wants_squares(self._primal.sets, request)
 
-    def _predict(self, request: Request, alphas: Array) -> Block:
-        route, is_flat = self._route(request.round, len(alphas))[0], self.data.truth.ndim == 1
-        counts = self._class_counts(request)
+    def predict(self, request: Request) -> Block:
+        with np.errstate(all="ignore"), serial_blas(self.problem.design.width):
+            return self._regress(request) if self.data.classes is None else self._classify(request)
+
+    def _regress(self, request: Request) -> Block:
+        alphas, shape = self.alphas[request.members], self.data.truth.shape[1:]
+        if self._sums_squares(request):
+            solved = self._primal.solve(request.round, np.asarray(request.splits), alphas, None)
+            if (squares := squared_errors(self._primal.sets, solved.fits, request)) is not None:
+                outputs = Outputs(squared_errors=squares)
+                return Block(outputs, solved.doubtful, findings=rank_findings(solved.dropped))
+        answer, dropped = self._answer(request, None)
+        outputs = Outputs(answer.predicted.reshape(len(alphas), -1, *shape))
+        return Block(outputs, answer.doubtful, findings=rank_findings(dropped))
+
+    def _classify(self, request: Request) -> Block:
+        """A score per class is far larger than the answer, so members may have to take turns."""
+        counts, members = class_counts(self.data, request), request.members
+        size = max(1, 10 * _ANSWER_VALUES // (len(request.tested.rows) * self.problem.design.t))
+        turns = (
+            replace(request, members=members[i : i + size]) for i in range(0, len(members), size)
+        )
+        answers = (self._answer(turn, counts)[0] for turn in turns)
+        outputs, doubts = zip(
+            *(class_outputs(a, counts, request, self.chain.final) for a in answers), strict=True
+        )
+        return Block(Outputs.concatenate(outputs, axis=0), np.concatenate(doubts))
+
+    def _answer(self, request: Request, counts: Array | None) -> tuple[Answer, int]:
+        """Predictions of every target, and the most directions that least squares dropped."""
+        alphas, tested = self.alphas[request.members], rows_per_split(request)
+        route, _ = self._route(request.round, len(alphas))
         if route == "primal":
             solved = self._primal.solve(request.round, np.asarray(request.splits), alphas, counts)
-            outputs = linear_outputs(self._primal.sets, solved.fits, request, flat=False)
-            if outputs.predicted is None:
-                return Block(outputs, solved.doubtful, findings=rank_findings(solved.dropped))
-            answer, dropped = Answer(outputs.predicted, solved.doubtful), solved.dropped
+            predicted = solved.fits.predict(self.problem.design, tested)
+            answer, dropped = Answer(predicted, solved.doubtful), solved.dropped
         elif route == "wide":
             answer, dropped = self._wide.answer(request, alphas, counts), self._beyond_rank(request)
         else:
             answer, dropped = self._by_updates(request, alphas)
-        answer = answer.checked(rows_per_split(request))
-        if counts is not None:
-            return class_outputs(answer, counts, request, self.chain.final)
-        outputs = Outputs(answer.predicted[..., 0] if is_flat else answer.predicted)
-        return Block(outputs, answer.doubtful, findings=rank_findings(dropped))
+        return answer.checked(tested), dropped
 
     def _beyond_rank(self, request: Request) -> int:
         design = self.problem.design
         rank = int(request.round.train_sizes[request.splits.start]) - design.centred
         return 0 if self.problem.cutoff is None else design.p - rank
-
-    def _class_counts(self, request: Request) -> Array | None:
-        """(S, classes) rows of each class in each training set."""
-        round, data = request.round, self.data
-        if data.classes is None:
-            return None
-        if self._counts is None or self._counts[0] is not round:
-            members = np.eye(len(data.classes), dtype=np.int32)[data.truth]
-            self._counts = (round, training_totals(round, members))
-        return self._counts[1][request.splits.start : request.splits.stop]
 
     def _by_updates(self, request: Request, alphas: Array) -> tuple[Answer, int]:
         """Update a shared fit for each split, and solve those apart where that is unsound."""
@@ -130,10 +144,8 @@ class RidgeFamily(Family):
             moments = Moments.of_grams(design, self._primal.sets.whole(partition)[None])
             if moments.lossy[0]:
                 moments = Moments.of_rows(design, partition.rows)
-            self._hat = (
-                partition,
-                Hat.of(self.problem, partition.rows, moments, self.alphas.min()),
-            )
+            hat = Hat.of(self.problem, partition.rows, moments, self.alphas.min())
+            self._hat = (partition, hat)
         return self._hat[1]
 
     def _repair(self, answer: Answer, request: Request, tested: RowSets, alphas: Array) -> int:

@@ -1,5 +1,6 @@
 """Leave a few rows out of one fit to all rows, through blocks of its hat matrix."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from outfold.core.arrays import Array, RowSets
 from outfold.engines.gram import Moments
 from outfold.engines.gram.moments import diagonals
+from outfold.engines.gram.threads import share_out
 from outfold.engines.kernel.inverse import equal_sized, swamps
 from outfold.engines.ridge.problem import Problem
 from outfold.engines.ridge.roots import keeps, root_of_rows
@@ -76,12 +78,16 @@ class Hat:
         residuals = np.empty((len(alphas), design.t, len(rows)))
         leverages = np.empty((len(alphas), len(rows)))
         basis, slopes = self.vectors / self.scales[:, None], self._slopes(gains)
-        for chunk in design.chunks(len(rows)):
-            features, targets = self._centred(rows[chunk])
-            rotated = features @ basis
-            fitted = (slopes @ rotated.T).reshape(len(alphas), design.t, -1)
-            np.subtract(targets.T, fitted, out=residuals[:, :, chunk])
-            leverages[:, chunk] = gains @ np.square(rotated, out=rotated).T
+
+        def fill(chunks: Sequence[slice]) -> None:
+            for chunk in chunks:
+                features, targets = self._centred(rows[chunk])
+                rotated = features @ basis
+                fitted = (slopes @ rotated.T).reshape(len(alphas), design.t, -1)
+                np.subtract(targets.T, fitted, out=residuals[:, :, chunk])
+                leverages[:, chunk] = gains @ np.square(rotated, out=rotated).T
+
+        share_out(fill, list(design.chunks(len(rows))), len(rows), design.width)
         leverages += self._intercept_gain
         if design.weights is not None:
             leverages *= design.weights[rows]

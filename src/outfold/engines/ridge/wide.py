@@ -36,7 +36,7 @@ class Wide:
     def __init__(self, problem: Problem) -> None:
         self.problem, design = problem, problem.design
         # The condition bounds the spread of the singular values, so none is dropped below this.
-        limit = min(100 * problem.limit, 0.01 / max(problem.cutoff or 0, 1e-9) ** 2)
+        limit = min(10 * problem.limit, 0.01 / max(problem.cutoff or 0, 1e-9) ** 2)
         targets = design.targets.astype(float)
         kernel_of = partial(linear_kernel, problem)
         self.dual = Dual(kernel_of, targets, design.weights, design.centred, limit)
