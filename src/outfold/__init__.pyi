@@ -17,7 +17,6 @@ from .api.select import select as select
 from .api.simulate import Simulation as Simulation
 from .api.simulate import simulate as simulate
 from .api.smoother import CriterionSelection as CriterionSelection
-from .api.smoother import NadarayaWatson as NadarayaWatson
 from .api.smoother import Smoother as Smoother
 from .api.smoother import select_by as select_by
 from .api.smoother import smoother as smoother
@@ -29,6 +28,7 @@ from .core.errors import OutfoldError as OutfoldError
 from .core.estimate import Estimate as Estimate
 from .core.findings import Finding as Finding
 from .core.version import __version__ as __version__
+from .engines.smoothers.nadaraya_watson import NadarayaWatson as NadarayaWatson
 from .metrics import Pinball as Pinball
 from .plans import Bootstrap as Bootstrap
 from .plans import Holdout as Holdout

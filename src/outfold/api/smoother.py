@@ -21,15 +21,12 @@ from outfold.core.result import Result, Summary
 from outfold.engines.ridge.problem import rank_findings
 from outfold.engines.smoothers.families import SmootherFamily, smoother_families
 from outfold.engines.smoothers.fits import Fits
-from outfold.engines.smoothers.nadaraya_watson import NadarayaWatson
 from outfold.plans import LeaveOneOut
 from outfold.run.jobs import Job
 from outfold.run.settings import RunOptions
 from outfold.run.sinks import OutputSink
 from outfold.stats.criteria import CRITERIA, criteria
 from outfold.stats.rules import pick
-
-__all__ = ["CriterionSelection", "NadarayaWatson", "Smoother", "select_by", "smoother"]
 
 _CANDIDATES_SHOWN = 5
 _SINGULAR = "is singular to working precision. Raise its penalty, or standardise the features."
