@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from scipy import sparse
 
 from outfold.api.search import Search
 from outfold.core.arrays import Array, RowSets, encode
@@ -20,6 +21,7 @@ from outfold.stats.winner import out_of_bag_winners
 # Past this many rows or groups, they are resampled in bundles. Sums of many independent units
 # vary as the units do, so nothing is lost, and memory does not grow with the rows.
 _BUNDLES = 1000
+_MOST_SUMS = 10_000_000
 _FOLDS_TO_RESAMPLE = 5
 
 
@@ -45,7 +47,9 @@ class Correction:
     @cached_property
     def _bundle_of(self) -> Array:
         structure = self.data.structure
-        most = 2 * _FOLDS_TO_RESAMPLE if self.metric.aggregation == "fold" else _BUNDLES
+        affordable = _MOST_SUMS // (len(self._heard) * self.metric.width)
+        most = min(_BUNDLES, max(affordable, _BUNDLES // 20))
+        most = 2 * _FOLDS_TO_RESAMPLE if self.metric.aggregation == "fold" else most
         if self.schedule.design.kind not in ("rolling", "blocked"):
             return np.random.default_rng(0).permutation(structure.n_units)[structure.units] % most
         # Neighbours in time are alike, so bundles are runs of the tested times.
@@ -65,41 +69,56 @@ class Correction:
         totals = cells_of(self.data, self.schedule.tested).totals
         return share_factors(totals, self.schedule.shares)
 
-    def _bundled(self, splits: range, tested: RowSets) -> tuple[Array, Array, Cells]:
-        """The tested rows in order of (split,) bundle: that order, each run's bundle, the runs."""
-        keys, count = self._bundle_of[tested.rows], self._sums.shape[1]
+    def _cells(self, splits: range, tested: RowSets) -> Cells:
+        """The tested rows, with their splits' shares in their weights."""
+        cells = cells_of(self.data, tested)
+        if self._factors is None:
+            return cells
+        factors = np.repeat(self._factors[splits.start : splits.stop], tested.sizes)
+        return replace(cells, weights=factors if cells.weights is None else factors * cells.weights)
+
+    def _regrouped(self, cells: Cells, bundles: Array) -> tuple[Array, Array, Cells]:
+        """The rows in runs of one bundle (and split): their order, each run's bundle, the runs."""
+        count = self._sums.shape[1]
         if self.metric.aggregation == "fold":
-            keys = keys + count * np.repeat(np.arange(len(tested)), tested.sizes)
-        present, codes = encode(keys)
+            bundles = bundles + count * np.repeat(np.arange(len(cells)), np.diff(cells.offsets))
+        present, codes = encode(bundles)
         runs = RowSets.by_label(codes, len(present))
-        cells = cells_of(self.data, RowSets(tested.rows[runs.rows], runs.offsets))
-        if self._factors is not None:
-            factors = np.repeat(self._factors[splits.start : splits.stop], tested.sizes)[runs.rows]
-            cells = replace(
-                cells, weights=factors * (1 if cells.weights is None else cells.weights)
-            )
-        return runs.rows, present % count, cells
+        weights = None if cells.weights is None else cells.weights[runs.rows]
+        return runs.rows, present % count, Cells(cells.truth[runs.rows], weights, runs.offsets)
 
     def add(self, members: Array, splits: range, tested: RowSets, outputs: Outputs) -> None:
         if (outputs.scores if self.metric.need.scores else outputs.predicted) is None:
             return
-        order, bundles, cells = self._bundled(splits, tested)
-        rows = Outputs(outputs.predicted, outputs.scores).pick(slice(None), order)
-        np.add.at(self._sums, (members[:, None], bundles), self.metric.tally(rows, cells))
+        cells, bundles = self._cells(splits, tested), self._bundle_of[tested.rows]
         self._heard[members] += len(splits)
+        if (losses := self.metric.row_losses(outputs, cells.truth)) is not None:
+            each_row = np.arange(len(bundles) + 1)
+            shape = (self._sums.shape[1], len(bundles))
+            into_bundles = sparse.csc_array((np.ones(len(bundles)), bundles, each_row), shape)
+            weighted = replace(cells, offsets=each_row).sum(losses)
+            self._sums[members, :, 0] += (into_bundles @ weighted.T).T
+        else:
+            order, bundles, cells = self._regrouped(cells, bundles)
+            rows = Outputs(outputs.predicted, outputs.scores).pick(slice(None), order)
+            np.add.at(self._sums, (members[:, None], bundles), self.metric.tally(rows, cells))
 
     def _bundle_table(self, complete: Array) -> ScoreTable:
-        everything = range(len(self.schedule))
+        everything, tested = range(len(self.schedule)), self.schedule.tested
         if len(unheard := np.flatnonzero(complete & (self._heard < len(self.schedule)))):
             self.data.require_unchanged()
             self._sums[unheard], self._heard[unheard] = 0, 0
             need = replace(self.metric.need, squares_suffice=False)
             job = Job(self.search.roster, self.schedule, need, self, [(everything, unheard)])
             self.search.study.runner.run([job])
-        _, bundles, cells = self._bundled(everything, self.schedule.tested)
-        weights = np.bincount(bundles, self.metric.cell_weights(cells), self._sums.shape[1])
+        cells, bundles = self._cells(everything, tested), self._bundle_of[tested.rows]
+        weights = cells.weights
+        if self.metric.aggregation == "fold":
+            _, bundles, cells = self._regrouped(cells, bundles)
+            weights = self.metric.cell_weights(cells)
+        totals = np.bincount(bundles, weights, self._sums.shape[1]).astype(float)
         return ScoreTable(
-            self.metric, np.where(complete[:, None, None], self._sums, np.nan), weights
+            self.metric, np.where(complete[:, None, None], self._sums, np.nan), totals
         )
 
     def draws(self) -> Array:

@@ -50,7 +50,11 @@ class Outputs:
 
     def pick(self, members: Any, rows: Any = slice(None), cells: Any = slice(None)) -> "Outputs":
         def cut(values: Array | None, second: Any) -> Array | None:
-            return None if values is None else values[:, second][members]
+            if values is None:
+                return None
+            return (values[:, second] if isinstance(second, slice) else values.take(second, 1))[
+                members
+            ]
 
         return Outputs(
             cut(self.predicted, rows),

@@ -12,6 +12,7 @@ from outfold.core.arrays import Array
 from outfold.core.scores import ScoreTable
 
 DRAWS = 1000
+_VALUES_AT_ONCE = 2_000_000
 
 
 def out_of_bag_winners(table: ScoreTable, pick: Callable[[Array], Array], seed: int) -> Array:
@@ -27,9 +28,13 @@ def out_of_bag_winners(table: ScoreTable, pick: Callable[[Array], Array], seed: 
 
     def scores(counts: Array) -> Array:
         means = counts @ flat / (counts @ table.weights)[:, None]
-        return table.metric.value(means.reshape(DRAWS, candidates, width))
+        return table.metric.value(means.reshape(len(counts), candidates, width))
 
-    with np.errstate(all="ignore"):
+    def left_out(counts: Array) -> Array:
         winners = pick(table.metric.sign * scores(counts))
-        left_out = scores((counts == 0).astype(float))[np.arange(DRAWS), winners]
-    return left_out[np.isfinite(left_out)]
+        return scores((counts == 0).astype(float))[np.arange(len(counts)), winners]
+
+    batches = np.array_split(counts, min(DRAWS * flat.shape[1] // _VALUES_AT_ONCE + 1, DRAWS))
+    with np.errstate(all="ignore"):
+        draws = np.concatenate([left_out(batch) for batch in batches])
+    return draws[np.isfinite(draws)]
