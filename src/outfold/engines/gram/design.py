@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg import blas
 
 from outfold.core import tables
 from outfold.core.arrays import Array
@@ -116,14 +117,17 @@ class Design:
         grams = np.zeros((len(sets), self.width, self.width))
 
         def accumulate(share: Sequence[int]) -> None:
+            add = _add_in_place if len(share) == len(sets) else _add_unlocked
             # Folds interleave, so taking a chunk of each in turn reads a column-major X only once.
             for chunk in self.chunks(max(map(len, sets))):
                 for index in share:
                     if len(rows := sets[index][chunk]):
-                        values = self.read_weighted(rows, shift)
-                        grams[index] += values.T @ values  # NumPy sees the symmetry: it calls syrk.
+                        add(grams[index], self.read_weighted(rows, shift))
 
         share_out(accumulate, range(len(sets)), sum(map(len, sets)), self.width)
+        is_above = ~np.tri(self.width, dtype=bool)
+        for gram in grams:
+            np.copyto(gram, gram.T, where=is_above)
         return grams
 
     def grams(self, rows: Array, offsets: Array, shift: Array | None = None) -> Array:
@@ -142,6 +146,15 @@ class Design:
             values = self.read_weighted(own, shift).reshape(len(alike), size, -1)
             grams[alike] = np.matmul(values.mT.copy(), values) if size > 1 else values.mT * values
         return grams
+
+
+def _add_in_place(gram: Array, values: Array) -> None:
+    """Add to the lower triangle alone. This is the faster way, but it holds the GIL."""
+    blas.dsyrk(1.0, values.T, 1.0, gram.T, overwrite_c=1)
+
+
+def _add_unlocked(gram: Array, values: Array) -> None:
+    gram += values.T @ values  # NumPy sees the symmetry and calls syrk.
 
 
 def _middle_of(first: Array, second: Array, third: Array) -> Array:

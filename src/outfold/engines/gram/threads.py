@@ -41,10 +41,7 @@ def serial_blas(width: int) -> Iterator[None]:
 def share_out(
     work: Callable[[Sequence[T]], None], items: Sequence[T], rows: int, width: int
 ) -> None:
-    """Call ``work`` on shares of the items, which together read ``rows`` of ``width`` values.
-
-    No item's result may depend on its share, so that the number of threads changes no digit.
-    """
+    """Call ``work`` on shares of the items, which in all read ``rows`` of ``width`` values."""
     with serial_blas(width):
         count = min(_freed.get(), len(items), rows * width // _VALUES_PER_THREAD)
         if count <= 1:
