@@ -14,8 +14,6 @@ from outfold.core.arrays import Array
 from outfold.core.errors import OutfoldError, unknown
 from outfold.core.tables import count_rows, to_array
 
-__all__ = ["FunctionModel"]
-
 _TASKS = ("regression", "classification", "probability")
 
 
