@@ -111,6 +111,24 @@ def test_fitted_attributes_are_scikit_learns(runs):
     assert mine.selection_.metric == "r2"
 
 
+@pytest.mark.parametrize(
+    ("model", "grid", "engine"),
+    [
+        (RandomForestClassifier(random_state=0), {"n_estimators": [2, 4]}, "ensembles"),
+        (KNeighborsClassifier(), {"n_neighbors": [1, 3, 5, 7]}, "neighbors"),
+        (LogisticRegression(tol=1e-8), {"C": np.logspace(-2, 1, 8)}, "logistic"),
+    ],
+)
+@pytest.mark.parametrize("scoring", [None, "roc_auc"])
+def test_classifiers_reach_their_shortcuts(model, grid, engine, scoring, runs):
+    mine, expected = (
+        module.GridSearchCV(model, grid, scoring=scoring, cv=3).fit(*classification_data())
+        for module in (ours, theirs)
+    )
+    assert_same_results(mine, expected)
+    assert runs[0].engine == engine
+
+
 def test_a_failed_candidate_is_scored_as_in_scikit_learn():
     grid = {"solver": ["lbfgs", "cholesky"]}
     with pytest.warns(FitFailedWarning, match="5 fits failed out of a total of 10"):

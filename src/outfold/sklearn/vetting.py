@@ -1,6 +1,6 @@
 """Which estimators the runner fits exactly as scikit-learn's own loop would."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from sklearn import get_config
@@ -18,6 +18,7 @@ _REPEATABLE: dict[str, Callable[[Any], bool]] = {
     ),
     **dict.fromkeys(("Lasso", "ElasticNet"), lambda model: model.selection == "cyclic"),
     **dict.fromkeys(("SVC", "NuSVC"), lambda model: model.probability is not True),
+    **dict.fromkeys(("SVR", "NuSVR"), lambda model: True),
     "PCA": lambda model: model.svd_solver in ("full", "covariance_eigh"),
     "DummyClassifier": lambda model: model.strategy not in ("stratified", "uniform"),
 }
@@ -27,17 +28,28 @@ def is_reproducible(estimator: Any) -> bool:
     """Whether every fit depends on its rows alone, so that fits may be shared and reordered."""
     if library_of(estimator) not in _LIBRARIES or get_config()["array_api_dispatch"]:
         return False
-    is_estimator = hasattr(estimator, "get_params") and all(map(_is_sound, parts_of(estimator)))
-    return is_estimator and classifies(estimator) is not None
+    if not hasattr(estimator, "get_params"):
+        return False
+    parts = list(parts_of(estimator))
+    seeded = {id(member) for part in parts for member in _seeded_by(part)}
+    is_sound = all(_is_known(part) and (id(part) in seeded or _repeats(part)) for part in parts)
+    return is_sound and classifies(estimator) is not None
 
 
 def library_of(part: Any) -> str:
     return type(part).__module__.partition(".")[0]
 
 
-def _is_sound(part: Any) -> bool:
-    if library_of(part) not in _LIBRARIES or hasattr(part, "_skl_callbacks"):
-        return False
+def _is_known(part: Any) -> bool:
+    return library_of(part) in _LIBRARIES and not hasattr(part, "_skl_callbacks")
+
+
+def _seeded_by(part: Any) -> Iterable[Any]:
+    """Forests, bagging and AdaBoost seed their members from their own ``random_state``."""
+    return parts_of(getattr(part, "estimator", None)) if hasattr(part, "_make_estimator") else ()
+
+
+def _repeats(part: Any) -> bool:
     if library_of(part) != "sklearn":
         return True  # The boosters have a fixed seed of their own.
     if getattr(part, "random_state", 0) is None:
