@@ -41,8 +41,7 @@ class Correction:
         )
 
     def listener(self) -> "Correction | None":
-        is_dear = self.search.placements(self.schedule) != {"local"}
-        return self if is_dear and not self._by_fold else None
+        return None if self._by_fold or self.search.is_cheap(self.schedule) else self
 
     @cached_property
     def _bundle_of(self) -> Array:

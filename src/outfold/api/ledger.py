@@ -35,6 +35,10 @@ class Ledger:
         with self._transaction():
             pass
 
+    def earlier(self, look: Look) -> str | None:
+        with self._transaction() as database:
+            return _earlier(database, look)
+
     def record(self, look: Look, again: bool) -> str | None:
         """Write the look down, unless it is a second one by accident. Returns the earlier one."""
         with self._transaction() as database:

@@ -10,7 +10,7 @@ from outfold.api.candidates import complexity, make_candidates, varied
 from outfold.api.inner_folds import with_inner_folds
 from outfold.api.study import Study, check_learner
 from outfold.core.arrays import Array, RowSets
-from outfold.core.engine import Request
+from outfold.core.engine import Family, Request
 from outfold.core.errors import FitError, OutfoldError, listing, unknown
 from outfold.core.fitting import fit_rows, prechecked
 from outfold.core.metric import Metric
@@ -69,10 +69,17 @@ class Search:
         return int(pick(self.metric.sign * table.estimates, self.margin(table), self.complexity))
 
     def placements(self, schedule: Schedule) -> set[str]:
-        """Where the engines would run the first round."""
+        return {family.placement for family in self._families(schedule)}
+
+    def is_cheap(self, schedule: Schedule) -> bool:
+        """Whether shortcuts make a second pass cost next to nothing."""
+        return all(f.placement == "local" and not f.is_dear for f in self._families(schedule))
+
+    def _families(self, schedule: Schedule) -> list[Family]:
+        """Those that would run the first round."""
         round, everyone = schedule.rounds[0], np.arange(len(self.roster.learners))
         pieces = self.roster.dispatch.divide(Request(round, range(len(round)), everyone, self.need))
-        return {binding.family.placement for binding, _ in pieces}
+        return [binding.family for binding, _ in pieces]
 
     def _races(self, schedule: Schedule) -> bool:
         # Where a shortcut scores all candidates at once, dropping some saves nothing.

@@ -68,6 +68,15 @@ class SealedTest:
     def __deepcopy__(self, memo: Any) -> "SealedTest":
         return self
 
+    def require_unseen(self) -> None:
+        """Raise the error that ``score`` would, without using up the look."""
+        _refuse_after(
+            self._earlier or (self._ledger.earlier(self._look("")) if self._ledger else None)
+        )
+
+    def _look(self, model: str) -> Look:
+        return Look(self._identity, _row_hashes(self._part), model)
+
     def score(
         self, fitted: Any, metric: Any = None, *, level: float = 0.95, again: bool = False
     ) -> Estimate:
@@ -75,17 +84,15 @@ class SealedTest:
 
         A second look is refused unless ``again`` is set, and is then no test estimate.
         """
+        if not again:
+            self.require_unseen()
         data = self._dataset(fitted)
         estimate = self._estimate(fitted, data, metric, level)
         earlier = self._earlier
         if self._ledger is not None:
-            look = Look(self._identity, _row_hashes(data), name_of(fitted))
-            earlier = self._ledger.record(look, again) or earlier
-        if earlier is not None and not again:
-            raise OutfoldError(
-                f"These test rows were already scored, {earlier}. A choice made since then makes "
-                "them a validation set. If this look is deliberate, pass again=True."
-            )
+            earlier = self._ledger.record(self._look(name_of(fitted)), again) or earlier
+        if not again:
+            _refuse_after(earlier)  # Another process may have looked in the meantime.
         self._earlier = earlier or f"for {name_of(fitted)}"
         if earlier is None:
             return estimate
@@ -134,19 +141,27 @@ class SealedTest:
         return replace(intervals.interval(table, None, level, "auto"), target=target)
 
 
-def _row_hashes(data: Dataset) -> Array:
+def _refuse_after(earlier: str | None) -> None:
+    if earlier is not None:
+        raise OutfoldError(
+            f"These test rows were already scored, {earlier}. A choice made since then makes "
+            "them a validation set. If this look is deliberate, pass again=True."
+        )
+
+
+def _row_hashes(part: Part) -> Array:
     """Hashes of the numbers in each row, which do not depend on the other rows present."""
-    columns = Columns(data.X)
+    columns, y = Columns(part.X), tables.to_array(part.y)
     which = np.arange(len(columns))
     if not columns.is_numeric:
         which = np.array([index for index in which.tolist() if columns[index].kind != "text"])
     if not len(which):
-        texts = tables.to_array(data.X).reshape(data.n, -1).tolist()
+        texts = tables.to_array(part.X).reshape(len(part), -1).tolist()
         return np.array(
             [xxhash.xxh3_64_intdigest(repr(row).encode()) for row in texts], dtype=np.uint64
         )
-    hashes = hash_rows(columns, np.arange(data.n), which)
-    return hashes + hash_target(data.y) if data.y.dtype.kind in "fiub" else hashes
+    hashes = hash_rows(columns, np.arange(len(part)), which)
+    return hashes + hash_target(y) if y.dtype.kind in "fiub" else hashes
 
 
 @dataclass(frozen=True, eq=False)

@@ -66,6 +66,8 @@ class Family(ABC):
     placement: Literal["local", "threads", "workers"] = "local"
     # Whether its time grows with its members, so that idle workers may share them out.
     is_divisible = False
+    # Whether it is too slow to be asked twice, although it is "local".
+    is_dear = False
 
     def __init__(self, estimators: Sequence[Any], data: Dataset) -> None:
         self.estimators = estimators

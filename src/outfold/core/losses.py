@@ -126,7 +126,10 @@ class LossTable:
     @cached_property
     def means(self) -> Array:
         counted = self.split_weights > 0
-        return self.split_weights[counted] @ self.split_means[counted]
+        shares = self._totals if self.layout.shares is None else self.layout.shares
+        # Summed in one order above and below, so that a rate of exactly 1 stays 1.
+        sums = (shares[counted] * self.split_means[counted].T.copy()).sum(axis=1)
+        return sums / shares[counted].sum()
 
     @cached_property
     def estimate(self) -> float:

@@ -2,6 +2,7 @@
 
 from outfold.core.engine import Engine
 from outfold.core.errors import unknown
+from outfold.engines.baseline import BaselineEngine
 from outfold.engines.boosters import BoostersEngine
 from outfold.engines.ensembles import EnsemblesEngine
 from outfold.engines.kernel import KernelEngine
@@ -26,5 +27,6 @@ def choose_engines(option: str) -> list[Engine]:
         NeighborsEngine(),
         EnsemblesEngine(),
         BoostersEngine(),
+        BaselineEngine(),
     ]
     return [*shortcuts, PipelineEngine([*shortcuts, RefitEngine()]), RefitEngine()]
