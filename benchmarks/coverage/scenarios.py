@@ -126,6 +126,7 @@ DEVELOPMENT = [
     S("nested tie", NestedTie(2, 4, 80), 100, "3 x 5-fold", ("OLS",), columns=((0, 2), (0, 4))),
     S("nested tie", NestedTie(2, 3, 450), 500, "10-fold", ("OLS",), columns=((0, 2), (0, 3))),
     S("nested tie", NestedTie(2, 40, 90), 100, "10-fold", ("OLS",), columns=((0, 2), (0, 40))),
+    S("nested tie", NestedTie(2, 3, 99), 100, "leave-one-out", ("OLS",), columns=((0, 2), (0, 3))),
     S("tied, t5 noise", Numbers(4, "t5"), 60, "holdout", ("OLS",), columns=HALVES),
     S("tied, 20 groups", Grouped(10), 200, "5-fold", ("OLS",), columns=HALVES),
     S("tied, AR 0.8", Series(0.8), 200, "rolling", ("OLS",), columns=((0, 1), (1, 2))),

@@ -7,7 +7,7 @@ import numpy as np
 from outfold.core.estimate import Estimate
 from outfold.core.losses import LossTable
 from outfold.stats.default import FEWEST_TRIALS, rarest_class, require_finite, spread_of_effects
-from outfold.stats.effects import Effects, effects_on_metric
+from outfold.stats.effects import effects_on_metric
 from outfold.stats.inflation import paired_inflation
 from outfold.stats.scored import spread_of_scores
 from outfold.stats.serial import is_temporal
@@ -23,32 +23,34 @@ def default_difference(a: LossTable, b: LossTable, level: float = 0.95) -> Estim
         first, second = effects_on_metric(a), effects_on_metric(b)
         if first is None or second is None:
             return difference_of(a, b, _with_doubt(spread_of_scores([a, b]), a), method, level)
-        spread = _with_doubt(_paired_spread(a, b, first.minus(second)), a)
-        estimate = difference_of(a, b, spread, method, level)
+        spread = spread_of_effects(first.minus(second), a.layout)
+        estimate = difference_of(a, b, _with_doubt(_inflated(spread, a, b), a), method, level)
         sizes = [_distance_from_perfect(table) for table in (a, b)]
-        if estimate.value and estimate.has_interval and 0 < min(sizes) < max(sizes):
-            relative = first.scaled(1 / sizes[0]).minus(second.scaled(1 / sizes[1]))
-            log_mean = (sizes[0] - sizes[1]) / np.log(sizes[0] / sizes[1])
-            return _tested_as_ratio(estimate, _paired_spread(a, b, relative.scaled(log_mean)))
-        return estimate
+        if not (estimate.value and estimate.has_interval and 0 < min(sizes) < max(sizes)):
+            return estimate
+        relative = first.scaled(1 / sizes[0]).minus(second.scaled(1 / sizes[1]))
+        log_mean = (sizes[0] - sizes[1]) / np.log(sizes[0] / sizes[1])
+        if_equal = spread_of_effects(relative.scaled(log_mean), a.layout)
+        # A ratio's spread is underestimated when a few units carry it.
+        if_equal = _inflated(if_equal, a, b, (1 + if_equal.lumpiness) ** 2 - 1)
+        return _tested_as_ratio(estimate, _with_doubt(if_equal, a, log_mean))
     except NoInterval as why:
         return no_difference(a, b, why, method, level)
 
 
-def _paired_spread(a: LossTable, b: LossTable, effects: Effects) -> Spread:
-    spread, factor = spread_of_effects(effects, a.layout), paired_inflation(a, b)
-    return spread.inflated(min(factor, max(spread.trials / FEWEST_TRIALS, 3)))
+def _inflated(spread: Spread, a: LossTable, b: LossTable, extra: float = 0.0) -> Spread:
+    factor = min(paired_inflation(a, b), max(spread.trials / FEWEST_TRIALS, 3))
+    return spread.inflated(factor + extra)
 
 
-def _with_doubt(spread: Spread, table: LossTable) -> Spread:
-    """Two classifiers may agree on every tested row and still differ, so imagine that they
-    disagreed once each way."""
+def _with_doubt(spread: Spread, table: LossTable, typical_loss: float = 0.0) -> Spread:
+    """Two models may agree on every tested row and still differ, so imagine that each had lost
+    one more row. Nested models, whose fits can coincide by chance, need it too."""
     layout = table.layout
-    if table.metric.shape == "binary":
-        return replace(spread, variance=spread.variance + 2 / distinct_tested(layout) ** 2)
     if layout.classes is not None and table.metric.aggregation != "row" and spread.se < 1e-12:
         return replace(spread, variance=1 / rarest_class(layout) ** 2)
-    return spread
+    loss = 1.0 if table.metric.shape == "binary" else typical_loss
+    return replace(spread, variance=spread.variance + 2 * (loss / distinct_tested(layout)) ** 2)
 
 
 def _distance_from_perfect(table: LossTable) -> float:
@@ -65,12 +67,12 @@ def _tested_as_ratio(estimate: Estimate, if_equal: Spread) -> Estimate:
     """Test with the spread that the difference would have if the models were equally good.
 
     That is a test of their log ratio. Without it, a very bad model would hide behind its own
-    noise. For the ends, the spread changes with the true difference at the same rate.
+    noise. For the ends, the spread grows with the true difference at the same rate.
     """
     size, quantile = abs(estimate.value), if_equal.quantile(estimate.level)
-    growth = float(np.clip(quantile * (estimate.se - if_equal.se) / size, -0.5, 50))
+    growth = max(quantile * (estimate.se - if_equal.se) / size, 0.0)
     near = (size - quantile * if_equal.se) / (1 + growth)
-    far = size + quantile * estimate.se * float(np.exp(min(growth, 2)))
+    far = size + quantile * max(estimate.se, if_equal.se) * float(np.exp(min(growth, 2)))
     low, high = (near, far) if estimate.value > 0 else (-far, -near)
     return replace(estimate, low=low, high=high, p_value=if_equal.p_value(size))
 

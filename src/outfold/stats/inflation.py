@@ -12,7 +12,7 @@ from outfold.stats.shapes import is_rate
 from outfold.stats.spread import overlap
 
 # Shares of the overlap. Effects of rows on each other in pairs can add all of it, at most.
-_UNKNOWN_MODEL, _LINEAR_MODEL = 0.75, 0.1
+_UNKNOWN_MODEL, _LINEAR_MODEL, _PAIR_OF_RATES = 0.7, 0.1, 0.75
 _COUPLING_IN_A_PAIR = 1.3
 _MOST_COUPLING_IN_TIME = 4.0
 
@@ -36,7 +36,7 @@ def paired_inflation(a: LossTable, b: LossTable) -> float:
     if len(layout.tested) == 1 or is_temporal(layout):
         return max(inflation(a), inflation(b))
     coupling = max(a.coupling or 1.0, b.coupling or 1.0)
-    share = _UNKNOWN_MODEL if is_rate(a) else 1.0
+    share = _PAIR_OF_RATES if is_rate(a) else 1.0
     return max(1 + share * overlap(layout), _COUPLING_IN_A_PAIR * coupling)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from outfold.core.arrays import Array, encode
 from outfold.core.losses import Layout
 from outfold.stats.effects import Effects
-from outfold.stats.spread import NoInterval, Spread, tail_of
+from outfold.stats.spread import NoInterval, Spread, shape_of
 
 _FEWEST_TIMES = 4
 _FEWEST_WAVES = 4
@@ -50,7 +50,7 @@ def serial_spread(moves: Array) -> Spread:
     recolour = 1 + 2 * rho * (1 - np.cos(angles)) / (1 - rho) ** 2
     variance = count * float(np.mean(recolour * dct(moves, norm="ortho")[1 : waves + 1] ** 2))
     # The splits also share their fitted models' errors, which no one series can show.
-    return Spread(variance, waves, worth, tail_of(moves)).inflated(1.15 + 0.4 * rho)
+    return Spread(variance, waves, worth, *shape_of(moves)).inflated(1.15 + 0.4 * rho)
 
 
 def drifts(moves: Array) -> bool:

@@ -19,13 +19,14 @@ class Spread:
     """A variance with its degrees of freedom.
 
     ``trials`` is the number of independent observations that the estimate is worth, which still
-    bounds a rate when all losses are equal. ``tail`` is from ``tail_of``.
+    bounds a rate when all losses are equal. ``tail`` and ``lumpiness`` are from ``shape_of``.
     """
 
     variance: float
     freedom: float
     trials: float = np.nan
     tail: float = 0.0
+    lumpiness: float = 0.0
 
     @property
     def se(self) -> float:
@@ -85,19 +86,23 @@ class Units:
     @property
     def spread(self) -> Spread:
         """The spread if the tested units had no part in each other's training."""
-        return Spread(self.single, max(self.count - 1, 1), self.count, tail_of(self.moves))
+        return Spread(self.single, max(self.count - 1, 1), self.count, *shape_of(self.moves))
 
 
-def tail_of(moves: Array) -> float:
-    """The skewness of the moves times that of their sum, with its sign.
+def shape_of(moves: Array) -> tuple[float, float]:
+    """The tail, and the lumpiness: one over the number of units that carry the variance.
 
-    A sample that missed the rare large losses shows too small a mean and too small a spread. This
-    is large where that is likely: with few units, or with a long tail.
+    The tail is the skewness of the moves times that of their sum, with its sign. A sample that
+    missed the rare large losses shows too small a mean and too small a spread. The tail is large
+    where that is likely: with few units, or very skewed ones.
     """
-    scaled = moves / (np.abs(moves).max() or 1.0)
+    if not moves.any():
+        return 0.0, 0.0
+    scaled = moves / np.abs(moves).max()
     squares = scaled * scaled
-    skew = float(squares @ scaled / (squares.sum() ** 1.5 or 1.0))
-    return skew * abs(skew) * np.count_nonzero(moves) ** 0.5
+    skew = float(squares @ scaled / squares.sum() ** 1.5)
+    lumpiness = float(squares @ squares / squares.sum() ** 2)
+    return skew * abs(skew) * np.count_nonzero(moves) ** 0.5, lumpiness
 
 
 def overlap(layout: Layout) -> float:
