@@ -74,6 +74,13 @@ def test_intervals_scale_with_the_target_and_grow_with_the_level(echo, power, le
     assert wider.low < own.low < own.high < wider.high
 
 
+def test_a_bounded_loss_is_no_less_certain_than_a_rate(echo_class, wrong_in):
+    result = of.evaluate(echo_class(), *wrong_in(300, slice(3)), metric="brier", cv=of.KFold(5))
+    assert result.interval().high == pytest.approx(
+        result.rescore("error").interval().high, rel=0.01
+    )
+
+
 def test_a_row_without_weight_changes_nothing(echo):
     weights, wild = (np.arange(90) >= 10) * 1.0, np.where(np.arange(90) < 10, 1e9, y)
     first, second = (of.evaluate(echo(), X, own, sample_weight=weights) for own in (y, wild))

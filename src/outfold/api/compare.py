@@ -58,14 +58,10 @@ class Comparison(Result):
     @cached_property
     def best_set(self) -> tuple[str, ...]:
         """The models that cannot be told from the best, best first: a 95% Model Confidence Set."""
-        errors, p_values = self._square("se", 0.0), self._square("p_value", 1.0)
-        kept = confidence_set_p_values(self._losses, errors, p_values) > _ALPHA
-        # No model leaves the set while its printed p-value says that it may tie with the best.
-        for name, gap in self.differences.items():
-            kept[self._names.index(name)] |= (gap.p_value or 0) > _ALPHA
-        if BASELINE in self.evaluations:
-            kept[self._names.index(BASELINE)] = not self._skilled
-        return tuple(name for name in self._ranked if kept[self._names.index(name)])
+        kept = {name: (gap.p_value or 0) > _ALPHA for name, gap in self._differences.items()}
+        if BASELINE in kept:
+            kept[BASELINE] = not self._skilled
+        return tuple(name for name in self._ranked if kept.get(name, True))
 
     def difference(
         self,
@@ -87,14 +83,22 @@ class Comparison(Result):
     def differences(self) -> dict[str, Estimate]:
         """Each other model minus the best.
 
-        The p-values are Holm-adjusted over all pairs, because the data picked the best. Each
-        interval is that of its pair alone.
+        A p-value is Holm-adjusted for these comparisons and, because the data picked the best,
+        is at least that of the Model Confidence Set. Each interval is that of its pair alone.
         """
-        adjusted = holm(np.array([estimate.p_value for estimate in self._pairs.values()]))
+        return dict(self._differences)
+
+    @cached_property
+    def _differences(self) -> dict[str, Estimate]:
+        errors, p_values = self._square("se", 0.0), self._square("p_value", 1.0)
+        others = [self._names.index(name) for name in self._ranked[1:]]
+        adjusted = np.maximum(
+            holm(p_values[self._names.index(self.best), others]),
+            confidence_set_p_values(self._losses, errors, p_values)[others],
+        )
         return {
-            a: replace(estimate, p_value=float(p))
-            for ((a, b), estimate), p in zip(self._pairs.items(), adjusted, strict=True)
-            if b == self.best
+            name: replace(self._pairs[name, self.best], p_value=float(p_value))
+            for name, p_value in zip(self._ranked[1:], adjusted, strict=True)
         }
 
     @property
@@ -181,7 +185,7 @@ class Comparison(Result):
         ]
         return Summary(
             f"{self.metric}, by {self.design}",
-            ("model", self.metric, "95% interval", "minus best", "95% interval", "p (Holm)"),
+            ("model", self.metric, "95% interval", "minus best", "95% interval", "adjusted p"),
             rows,
             [self.verdict, *_by_model({name: [own.note] for name, own in intervals.items()})],
             self.findings,

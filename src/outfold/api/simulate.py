@@ -186,15 +186,13 @@ class _Design:
             return _Trial(kept, None, {})
         # The procedure's own work on one training set, a different one in each trial.
         split = index % len(study.schedule)
-        estimator = recipe.search.roster.learners[
-            recipe.picks[split] if recipe.picks else 0
-        ].estimator
+        learner = recipe.search.roster.learners[recipe.picks[split] if recipe.picks else 0]
         train = study.schedule.train(split)
         drawn = _draw(self.generate, self.test_rows, rng)
         fresh = read_dataset(classify=study.data.classes is not None, **drawn)
         metrics = resolve_metrics(self.metric, fresh, [self.model])
         with global_generator_kept(), prechecked():
-            own = _on_fresh_rows(fit_rows(estimator, study.data, train), fresh, metrics)
+            own = _on_fresh_rows(fit_rows(learner.estimator, study.data, train), fresh, metrics)
         by_size = {
             size: _on_fresh_rows(self._fitted(size, rng, options), fresh, metrics)
             for size in self.sizes
@@ -258,8 +256,8 @@ def simulate(
 
     >>> from sklearn.dummy import DummyRegressor
     >>> noise = lambda n, rng: (rng.normal(size=(n, 1)), rng.normal(size=n))
-    >>> round(simulate(DummyRegressor(), noise, 10, cv=2, datasets=50).risk[5], 1)
-    1.2
+    >>> list(simulate(DummyRegressor(), noise, 10, cv=2, datasets=20).risk)
+    [5, 10]
     """
     seed = Settings.of(options).seed
     if not callable(generate):

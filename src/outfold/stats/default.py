@@ -12,7 +12,7 @@ from outfold.stats.inflation import inflation
 from outfold.stats.published import wilson_score
 from outfold.stats.scored import spread_of_scores
 from outfold.stats.serial import by_time, drifts, is_temporal, serial_spread, tested_times
-from outfold.stats.shapes import in_metric_units, is_rate, shaped, without_interval
+from outfold.stats.shapes import in_metric_units, is_rate, within_reach, without_interval
 from outfold.stats.spread import NoInterval, Spread, Units
 from outfold.stats.suitable import COUNTED
 
@@ -36,7 +36,7 @@ def default_interval(table: LossTable, level: float = 0.95) -> Estimate:
         return in_metric_units(table, *wilson_score(table, level), method, level)
     try:
         spread = _own_spread(table)
-        return in_metric_units(table, spread.se, shaped(table, spread, level), method, level)
+        return in_metric_units(table, spread.se, within_reach(table, spread, level), method, level)
     except NoInterval as why:
         return without_interval(table.estimate, why, method, table.layout.target, level)
 

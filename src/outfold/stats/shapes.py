@@ -9,8 +9,8 @@ from outfold.stats.spread import NoInterval, Spread
 
 Ends = tuple[float, float]
 
-# How far the end on the side of a long tail moves out, as set by benchmarks/coverage.
-_STRETCH_PER_TAIL, _MOST_STRETCH = 0.28, 1.5
+# By how many half-widths the end on the side of a long tail moves out. From benchmarks/coverage.
+_STRETCH_PER_TAIL = 0.46
 
 
 def wilson(rate: float, pull: float) -> Ends:
@@ -50,17 +50,28 @@ def shaped(table: LossTable, spread: Spread, level: float) -> Ends:
     if value < (top := metric.bounds[1]) < np.inf:
         near, far = _by_ratio(top - value, half, -spread.tail)
         return top - far, top - near
-    # No logarithm takes up part of the skew here.
-    return value - half * _stretch(-2 * spread.tail), value + half * _stretch(2 * spread.tail)
+    # No logarithm takes up part of the skew here, so the tail counts for more.
+    low, high = (1 + _stretch(side * 1.5 * spread.tail) for side in (-1, 1))
+    return value - low * half, value + high * half
 
 
 def _stretch(tail: float) -> float:
-    return 1 + float(np.clip(_STRETCH_PER_TAIL * tail, 0, _MOST_STRETCH))
+    return float(np.clip(_STRETCH_PER_TAIL * tail, 0, 1))
 
 
 def _by_ratio(value: float, half: float, tail: float) -> Ends:
-    low, high = value * np.exp(np.minimum(np.array([-1, _stretch(tail)]) * half / value, 100))
-    return low, high
+    factor = float(np.exp(min(half / value, 100)))
+    return value / factor, value * factor + _stretch(tail) * half
+
+
+def within_reach(table: LossTable, spread: Spread, level: float) -> Ends:
+    """``shaped``, but no loss between 0 and a bound varies more than one that is either."""
+    low, high = shaped(table, spread, level)
+    bound = table.metric.bounds[1]
+    if table.metric.shape != "positive" or bound == np.inf:
+        return low, high
+    pull = spread.quantile(level) ** 2 / spread.trials
+    return low, min(high, bound * wilson(working_value(table) / bound, pull)[1])
 
 
 def in_metric_units(table: LossTable, se: float, ends: Ends, method: str, level: float) -> Estimate:
