@@ -13,7 +13,8 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import indexable
 from sklearn.utils._param_validation import validate_parameter_constraints
 
-from outfold.core.tables import is_table
+from outfold.core.fitting import final_step
+from outfold.core.tables import count_rows, is_table
 from outfold.sklearn.departures import refuse_ignored_groups
 from outfold.sklearn.folds import Folds, draw_folds
 from outfold.sklearn.vetting import is_reproducible
@@ -29,6 +30,10 @@ _COMMON = (
     "pre_dispatch",
     "error_score",
 )
+# A lone model of any other kind is refitted. That saves a fixed time per fit and costs a little
+# per row, so it pays on small data only.
+_SHARING = ("sklearn.linear_model", "sklearn.kernel_ridge", "sklearn.neighbors")
+_ROWS_THAT_REPAY = 10_000
 
 
 class Call(SimpleNamespace):
@@ -58,8 +63,17 @@ def _is_array(X: Any) -> bool:
     return type(X).__name__ in ("ndarray", "memmap", "Series") and bool(X.shape)
 
 
-def replaces(theirs: Any, *handled: str) -> Callable[[Callable[[Call], Any]], Callable[..., Any]]:
-    """A call that sets any but the common and the ``handled`` arguments goes to ``theirs``."""
+def _repays(estimator: Any, X: Any, most_rows: float) -> bool:
+    return count_rows(X) <= most_rows or type(final_step(estimator)).__module__.startswith(_SHARING)
+
+
+def replaces(
+    theirs: Any, *handled: str, most_rows: float = _ROWS_THAT_REPAY
+) -> Callable[[Callable[[Call], Any]], Callable[..., Any]]:
+    """A call that sets any but the common and the ``handled`` arguments goes to ``theirs``.
+
+    So does one with over ``most_rows`` rows, unless its splits can share work.
+    """
     signature = inspect.signature(theirs)
     defaults = {name: parameter.default for name, parameter in signature.parameters.items()}
     others = [name for name in defaults if name not in (*_COMMON, *handled)]
@@ -67,7 +81,8 @@ def replaces(theirs: Any, *handled: str) -> Callable[[Callable[[Call], Any]], Ca
     def is_ours(given: dict[str, Any]) -> bool:
         facts = map(given.get, ("estimator", "X", "y", "groups", "scoring"))
         is_usual = (given[name] is defaults[name] or given[name] == {} for name in others)
-        return is_for_the_runner(*facts) and all(is_usual)
+        is_sound = is_for_the_runner(*facts) and all(is_usual)
+        return is_sound and _repays(given["estimator"], given["X"], most_rows)
 
     def decorate(ours: Callable[[Call], Any]) -> Callable[..., Any]:
         @wraps(theirs)

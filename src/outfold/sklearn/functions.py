@@ -1,5 +1,6 @@
 """The drop-in functions that return scores."""
 
+from math import inf
 from typing import Any
 
 from sklearn import model_selection
@@ -51,7 +52,7 @@ def cross_validate(call: Call) -> dict[str, Any]:
     return result
 
 
-@replaces(model_selection.validation_curve, "param_name", "param_range")
+@replaces(model_selection.validation_curve, "param_name", "param_range", most_rows=inf)
 def validation_curve(call: Call) -> tuple[Array, Array]:
     """Training and test scores, as from ``sklearn.model_selection.validation_curve``."""
     candidates = [{call.param_name: value} for value in call.param_range]

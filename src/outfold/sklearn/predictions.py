@@ -18,7 +18,7 @@ from outfold.sklearn.running import Unfit
 from outfold.sklearn.scorers import is_single_precision
 
 
-@replaces(their_cross_val_predict, "method")
+@replaces(their_cross_val_predict, "method", most_rows=0)
 def cross_val_predict(call: Call) -> Any:
     """Out-of-fold predictions, as from ``sklearn.model_selection.cross_val_predict``."""
     folds = call.draw_folds()
