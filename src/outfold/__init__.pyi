@@ -38,3 +38,4 @@ from .plans import LeavePOut as LeavePOut
 from .plans import PurgedKFold as PurgedKFold
 from .plans import RollingOrigin as RollingOrigin
 from .plans import Splits as Splits
+from .stats.paired import Posterior as Posterior

@@ -119,3 +119,31 @@ def test_copies_are_found_in_any_container(encode):
     X = np.random.default_rng(0).normal(size=(100, 200))
     rows = np.r_[:100, :10]
     assert find_copies(encode(X[rows]), rows % 2).tolist() == rows.tolist()
+
+
+def test_a_common_row_is_no_set_of_copies():
+    X, y = regression_data(500)
+    X[:150], y[:150] = 0, 0
+    assert find_copies(X, y) is None
+
+
+@pytest.mark.parametrize("times", [2, 3])
+def test_a_stacked_file_of_discrete_rows_is_noticed(times):
+    rows = np.tile(np.random.default_rng(0).integers(2, size=(300, 13)), (times, 1))
+    assert find_copies(rows[:, 1:], rows[:, 0]) is not None
+
+
+def test_a_leak_with_gaps_or_of_a_later_target_is_found():
+    X, y = regression_data(400, noise=2)
+    leaky = np.column_stack([X, np.where(np.arange(400) % 20, y, np.nan)])
+    targets = np.column_stack([np.random.default_rng(1).normal(size=400), y])
+    assert "column 5" in message(of.audit(None, leaky, targets), "target-leak")
+
+
+def test_dates_in_the_index_are_a_time_and_a_duration_is_not():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"time": rng.exponential(size=400)}, pd.date_range("2020", periods=400))
+    assert "index" in message(
+        of.audit(None, table, rng.normal(size=400).cumsum()), "undeclared-time"
+    )
+    assert not of.audit(None, table, 3 * table.time + rng.normal(size=400))

@@ -94,10 +94,26 @@ def test_a_ledger_of_version_one_still_refuses(tmp_path):
     with closing(sqlite3.connect(tmp_path / "old.db")) as database:
         database.executescript(Path(__file__).with_name("ledger-1.sql").read_text())
     X, y = np.arange(60.0).reshape(30, 2) ** 2, np.arange(30.0) / 8
-    for features, test in ((X, 0.2), (X, 0.4), (-X, 0.2)):
-        parts = of.split(features, y, test=test, time=np.arange(30), ledger=tmp_path / "old.db")
+    for features, target in ((X, -y), (-X, y), (X[1:], y[1:])):
+        parts = of.split(features, target, time=features[:, 0] ** 2, ledger=tmp_path / "old.db")
         with pytest.raises(of.OutfoldError, match="already scored"):
             parts.test.score(fitted(parts))
+
+
+def test_a_model_of_other_labels_or_columns_uses_up_nothing():
+    X, y = classification_data()
+    parts = of.split(X, y)
+    for features, labels in ((X, y + 1), (X, np.array(["no", "yes"])[y]), (X[:, :2], y)):
+        with pytest.raises(of.OutfoldError, match="predict"):
+            parts.test.score(LogisticRegression().fit(features, labels))
+    assert parts.test.score(fitted(parts, LogisticRegression()), method="wald").method == "wald"
+
+
+def test_other_discrete_data_are_no_second_look(tmp_path):
+    for seed in range(2):
+        X = np.random.default_rng(seed).integers(5, size=(300, 2))
+        parts = of.split(X[:, :1], X[:, 1], ledger=tmp_path / "looks.db")
+        assert not parts.test.score(fitted(parts)).note
 
 
 def test_a_foreign_file_is_no_ledger_and_is_left_alone(tmp_path):

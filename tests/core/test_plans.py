@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from oracle import refit_estimate, regression_data
 from sklearn import model_selection
 from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
 from spies import Spy, numbered
 
 import outfold as of
@@ -204,3 +205,26 @@ def test_a_panel_goes_forward_and_says_what_it_did_with_groups(new_groups):
         assert set(groups[train]).isdisjoint(groups[test]) == new_groups
     assert result.by_horizon().rows.tolist() == [20, 20, 20]
     assert result.by_horizon().mse.mean() == pytest.approx(result.estimate)
+
+
+def test_blocks_of_time_say_that_they_cut_groups():
+    (X, y), time = numbered(60), np.arange(60)
+    assert (
+        "known groups"
+        in of.evaluate(Spy(), X, y, time=time, groups=time % 6, cv=of.PurgedKFold()).target
+    )
+    assert "new groups" in of.evaluate(Spy(), X, y, groups=time % 6).target
+
+
+@pytest.mark.parametrize("search", [of.Tuned, model_selection.GridSearchCV])
+def test_a_search_inside_a_pipeline_keeps_the_outer_plans_rules(search):
+    (X, y), days = numbered(80), pd.date_range("2020", periods=80)
+    model = make_pipeline("passthrough", search(Spy(), {"shift": [0, 1]}))
+    for plan, time in (
+        (of.RollingOrigin(60, 10, end="3 days"), days),
+        (of.RollingOrigin(60, 10, gap=3), None),
+    ):
+        Spy.reset()
+        of.evaluate(model, X, y, time=time, cv=plan)
+        assert len(Spy.log) > 10
+        assert all(train.max() + 3 < test.min() for train, test in Spy.log)

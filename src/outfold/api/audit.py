@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, Unpack
 
 import numpy as np
@@ -11,7 +12,7 @@ from outfold.api.compare import compare
 from outfold.api.evaluate import evaluate
 from outfold.api.study import Study, open_study
 from outfold.checks import prepared, single, suspects
-from outfold.checks.columns import Column, Columns
+from outfold.checks.columns import Column, Columns, read_column
 from outfold.checks.copies import find_copies
 from outfold.core.arrays import Array, encode
 from outfold.core.data import Dataset
@@ -79,7 +80,7 @@ class _Probe:
         if not (is_clear and after > _WORSE_BY * before):
             return None
         effect = f"a small forest's {self.metric} rises from {number(before)} to {number(after)}"
-        return after / max(before, 1e-300), effect
+        return float(after / max(before, 1e-300)), effect
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,20 +110,25 @@ class _Audit:
         return np.column_stack(chosen) if chosen else np.empty((self.data.n, 0))
 
     def findings(self) -> Iterator[Finding | None]:
-        data, structure = self.data, self.data.structure
+        data = self.data
         if len(self.columns) > 1:
             yield from (single.identifier_finding(column, data) for column in self.columns)
-        leaks = [single.leak_finding(column, data, len(self.columns)) for column in self.features]
-        yield from [leak for leak in leaks if leak][:5]
-        if structure.times is None and self.features and data.n >= 30:
-            yield self._undeclared_time()
-            if structure.group_names is None:
-                yield self._undeclared_groups() or self._hidden_copies() or self._near_copies()
+        leaks = (single.leak_finding(column, data, len(self.columns)) for column in self.features)
+        yield from islice(filter(None, leaks), 5)
+        if self.features and data.n >= 30:
+            yield from self._undeclared_structure()
         yield from prepared.scaling_findings(self.continuous)
         is_classes = data.classes is not None
         yield from prepared.filtering_findings(
             self.continuous, single.first_target(data), is_classes
         )
+
+    def _undeclared_structure(self) -> Iterator[Finding | None]:
+        structure = self.data.structure
+        if structure.times is None:
+            yield self._undeclared_time()
+        if structure.group_names is None:
+            yield self._undeclared_groups() or self._hidden_copies() or self._near_copies()
 
     def _undeclared_groups(self) -> Finding | None:
         for suspect in suspects.group_suspects(self.features, self.data):
@@ -139,12 +145,17 @@ class _Audit:
                     f"{len(suspect.distinct):,} values kept whole, {contrast[1]}. If the model is "
                     f"for new ones, declare {suspect.name!r} as the groups."
                 )
-                return Finding("undeclared-groups", message, serious=True)
+                # Forward in time, the future of known groups is a fair question too.
+                return Finding("undeclared-groups", message, self.data.structure.times is None)
         return None
 
     def _undeclared_time(self) -> Finding | None:
-        for suspect in suspects.time_suspects(self.columns):
+        labels = self.data.row_labels
+        is_dated = labels is not None and labels.dtype.kind == "M"
+        index = [read_column("the index", labels.to_series())] if is_dated else []
+        for suspect in suspects.time_suspects([*self.columns, *index]):
             probe = _Probe.of(self.data, list(dict.fromkeys([suspect, *self.features])))
+            probe = replace(probe, rows=probe.rows[~np.isnan(suspect.values[probe.rows])])
             distinct, ranks = encode(suspect.values[probe.rows])
             if len(distinct) < 10:
                 continue

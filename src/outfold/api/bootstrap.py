@@ -166,7 +166,6 @@ def bootstrap_error(
         no_information_means(lead, full.outputs, everything),
     )
     apparent, out_of_bag, no_information = (float(lead.value(mean)) for mean in means)
-    new = "new rows" if data.structure.group_names is None else "rows of new groups"
     return BootstrapError(
         recipe.name,
         lead.name,
@@ -176,7 +175,7 @@ def bootstrap_error(
         *_blend(lead, means),
         optimism_corrected=apparent + sink.optimism(),
         design=design.description,
-        target=f"expected performance on {new} after training on all {data.n:,} rows",
+        target=f"expected performance on {design.tested_on} after training on all {data.n:,} rows",
         engine=recipe.work.engine,
         explanation=recipe.work.explain(),
         findings=(*study.findings, *recipe.work.findings()),

@@ -133,11 +133,12 @@ def _read_sizes(sizes: Any, study: Study) -> list[float | int]:
                 f"sizes holds {size!r}. Pass a list of shares above 0 and up to 1.0, or of row "
                 f"counts up to {most:,}, the size of a training set."
             )
-    read = {int(size) if isinstance(size, Integral) else float(size) for size in listed}
+    read = {int(size) if size > 1 else float(size) for size in listed}
     return sorted(read, key=lambda size: size * most if isinstance(size, float) else size)
 
 
-def _diagnose(metric: Metric, sizes: Array, train: Array, validation: Array) -> str:
+def _diagnose(metric: Metric, sizes: Array, train: Array, points: Sequence[Estimate]) -> str:
+    validation = [point.value for point in points]
     best = metric.bounds[1] if metric.greater_is_better else metric.bounds[0]
     error = abs(validation[-1] - (best if np.isfinite(best) else 0))
     if not error:
@@ -153,11 +154,13 @@ def _diagnose(metric: Metric, sizes: Array, train: Array, validation: Array) -> 
             "More data will not help much. A richer model or better features might."
         )
     apart = f"Training and validation {metric.name} are far apart {scores}"
-    if gain >= _CLEAR_GAIN or sizes[half] == sizes[-1]:
+    beyond_noise = not gain * error < points[-1].se
+    if (gain >= _CLEAR_GAIN and beyond_noise) or sizes[half] == sizes[-1]:
         return f"{apart}: the limit is variance. More data would help, and so might regularisation."
     return (
-        f"{apart}, but validation gained little from {sizes[half]:,} to {sizes[-1]:,} rows: the "
-        "limit is variance. More data would help slowly, so try regularisation or a simpler model."
+        f"{apart}, but validation gained nothing clear from {sizes[half]:,} to {sizes[-1]:,} "
+        "rows: the "
+        "limit is variance. Try regularisation or a simpler model before collecting more data."
     )
 
 
@@ -200,7 +203,6 @@ def learning_curve(
     rows, train, estimates = zip(
         *study.runner.drive([_point(recipe, s) for s in schedules]), strict=True
     )
-    validation = np.array([estimate.value for estimate in estimates])
     return LearningCurve(
         name=recipe.name,
         metric=study.metrics[0].name,
@@ -208,7 +210,7 @@ def learning_curve(
         sizes=np.array(rows),
         train=np.array(train),
         intervals=estimates,
-        diagnosis=_diagnose(study.metrics[0], np.array(rows), np.array(train), validation),
+        diagnosis=_diagnose(study.metrics[0], np.array(rows), np.array(train), estimates),
         design=study.schedule.design.description,
         engine=recipe.work.engine,
         explanation=recipe.work.explain(),

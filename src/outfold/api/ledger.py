@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from outfold.core.arrays import Array
+from outfold.core.arrays import Array, distinct
 from outfold.core.errors import OutfoldError
 
 VERSION = 1
@@ -20,7 +20,10 @@ _OVERLAP = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Look:
-    """``identity`` survives a change of the features; ``row_hashes`` survive another split."""
+    """``identity`` holds digests of all features and of all targets; either names the data.
+
+    ``row_hashes`` still match after rows are added, dropped or reordered.
+    """
 
     identity: str
     row_hashes: Array
@@ -45,7 +48,7 @@ class Ledger:
             earlier = _earlier(database, look)
             if earlier is None or again:
                 now = dt.datetime.now(dt.UTC).isoformat(timespec="seconds")
-                sketch = np.unique(look.row_hashes)[:_SKETCH_ROWS].astype("<u8").tobytes()
+                sketch = distinct(look.row_hashes)[:_SKETCH_ROWS].astype("<u8").tobytes()
                 row = (now, look.model, look.identity, sketch)
                 database.execute("INSERT INTO looks VALUES (?, ?, ?, ?)", row)
         return earlier
@@ -82,8 +85,10 @@ class Ledger:
 
 
 def _earlier(database: sqlite3.Connection, look: Look) -> str | None:
+    # Where test rows are equal by chance, rows of other data will be too.
+    repeated = 1 - len(distinct(look.row_hashes)) / len(look.row_hashes)
     for time, model, identity, sketch in database.execute("SELECT * FROM looks ORDER BY rowid"):
         overlap = np.isin(np.frombuffer(sketch, "<u8"), look.row_hashes).mean()
-        if identity == look.identity or overlap >= _OVERLAP:
+        if set(identity.split()) & set(look.identity.split()) or overlap >= _OVERLAP + 5 * repeated:
             return f"for {model} at {time}"
     return None

@@ -1,7 +1,7 @@
 """The inner searches of nested cross-validation, in the row ids of the whole data."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -12,13 +12,11 @@ from outfold.core.arrays import Array
 from outfold.core.errors import OutfoldError
 from outfold.core.rounds import HeldOut, Round
 from outfold.core.schedule import Design, Schedule
-from outfold.plans import Plan, RollingOrigin, as_plan
-from outfold.plans.choose import Automatic
-from outfold.plans.rolling import INNER_SPLITS
+from outfold.plans import Plan, RollingOrigin
+from outfold.plans.choose import inner_plan
 from outfold.run.jobs import Procedure, together
 
 _ALIGNED_FOLDS = range(5, 21)
-_INNER_FOLDS = 5
 # Inner schedules are made for this many training rows at a time, which bounds their memory.
 _ROWS_AT_ONCE = 2_000_000
 
@@ -79,13 +77,10 @@ def _inner_schedules(search: Search, cv: Any, outer: Schedule) -> Iterator[_Inne
 
 
 def _inner_plan(search: Search, cv: Any, outer: Schedule) -> Plan:
-    plan = as_plan(cv)
-    if not isinstance(plan, Automatic):
-        return plan
-    inherited = search.study.plan.inner(plan.folds)
-    if inherited is None and outer.design.kind == "rolling":
-        inherited = RollingOrigin(splits=INNER_SPLITS).inner(plan.folds)
-    return inherited or Automatic(plan.folds, _INNER_FOLDS)
+    structure = search.study.data.structure
+    if structure.inner_plan is None and outer.design.kind == "rolling":
+        structure = replace(structure, inner_plan=RollingOrigin().inner(None))
+    return inner_plan(cv, structure)
 
 
 def _is_aligned(round: Round, cv: Any, design: Design) -> bool:

@@ -20,7 +20,7 @@ from outfold.core.outputs import Need, Outputs
 from outfold.core.provenance import Provenance
 from outfold.core.schedule import Schedule
 from outfold.metrics import resolve_metrics
-from outfold.plans import as_plan
+from outfold.plans.choose import inner_plan
 from outfold.run.jobs import Job, Procedure, Sink
 from outfold.run.sinks import OutputSink, cells_of
 from outfold.run.work import Work
@@ -99,9 +99,7 @@ class Recipe:
         """The search that picks the model to deploy: the inner one, on all rows."""
         study, metrics = self.study, self.search.metrics
         if self.inner_cv is not None:
-            plan = as_plan(self.inner_cv)
-            own = study.plan.inner(self.inner_cv) if isinstance(self.inner_cv, int) else None
-            study = study_of(study.runner, own or plan, metrics)
+            study = study_of(study.runner, inner_plan(self.inner_cv, study.data.structure), metrics)
         return replace(self.search, study=study, roster=replace(self.search.roster, work=Work()))
 
     def table_on(self, schedule: Schedule) -> LossTable:

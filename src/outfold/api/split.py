@@ -19,7 +19,7 @@ from outfold.checks.hashing import hash_rows, hash_target
 from outfold.core import tables
 from outfold.core.arrays import Array, RowSets
 from outfold.core.data import Dataset
-from outfold.core.errors import FitError, OutfoldError, require_count
+from outfold.core.errors import FitError, OutfoldError, listing, require_count
 from outfold.core.estimate import Estimate
 from outfold.core.fitting import answer
 from outfold.core.intake import read_dataset
@@ -78,7 +78,13 @@ class SealedTest:
         return Look(self._identity, _row_hashes(self._part), model)
 
     def score(
-        self, fitted: Any, metric: Any = None, *, level: float = 0.95, again: bool = False
+        self,
+        fitted: Any,
+        metric: Any = None,
+        *,
+        level: float = 0.95,
+        method: str = "auto",
+        again: bool = False,
     ) -> Estimate:
         """The performance of one fitted model, with its interval.
 
@@ -87,7 +93,9 @@ class SealedTest:
         if not again:
             self.require_unseen()
         data = self._dataset(fitted)
-        estimate = self._estimate(fitted, data, metric, level)
+        table = self._table(fitted, data, metric)
+        target = f"{table.metric.name} of this fitted model on new data, from {data.n:,} test rows"
+        estimate = replace(intervals.interval(table, None, level, method), target=target)
         earlier = self._earlier
         if self._ledger is not None:
             earlier = self._ledger.record(self._look(name_of(fitted)), again) or earlier
@@ -109,9 +117,11 @@ class SealedTest:
         part, classify = self._part, classifies(fitted)
         roles = {"groups": part.groups, "time": part.time, "sample_weight": part.sample_weight}
         known = getattr(fitted, "classes_", None)
+        if known is not None and np.ndim(known[0]) == 0:
+            _require_same_labels(known, tables.to_array(part.y))
         return read_dataset(part.X, part.y, classify=classify, known_classes=known, **roles)
 
-    def _estimate(self, fitted: Any, data: Dataset, metric: Any, level: float) -> Estimate:
+    def _table(self, fitted: Any, data: Dataset, metric: Any) -> LossTable:
         lead, *others = resolve_metrics(metric, data, [fitted])
         if others:
             raise OutfoldError("The test part gives one number. Pass one metric.")
@@ -135,10 +145,21 @@ class SealedTest:
             raise OutfoldError(
                 "The model is not fitted. Fit it on the training part first."
             ) from None
+        except ValueError as error:
+            raise FitError(f"{name_of(fitted)} cannot predict the test rows: {error}") from error
         if not np.isfinite(table.estimate):
             raise FitError(f"{name_of(fitted)} has no finite {lead.name}. Check its predictions.")
-        target = f"{lead.name} of this fitted model on new data, from {data.n:,} test rows"
-        return replace(intervals.interval(table, None, level, "auto"), target=target)
+        return table
+
+
+def _require_same_labels(known: Array, labels: Array) -> None:
+    familiar = set(np.asarray(known).tolist())
+    strange = [label for label in labels.ravel().tolist() if label not in familiar]
+    if len(strange) > labels.size / 5:
+        raise OutfoldError(
+            f"The model predicts the classes {listing(known)}, but the test rows hold others, such "
+            f"as {strange[0]!r}. Fit it on the labels of parts.train.y."
+        )
 
 
 def _refuse_after(earlier: str | None) -> None:
@@ -150,17 +171,19 @@ def _refuse_after(earlier: str | None) -> None:
 
 
 def _row_hashes(part: Part) -> Array:
-    """Hashes of the numbers in each row, which do not depend on the other rows present."""
+    """Hashes of each row's values, which do not depend on the other rows present."""
     columns, y = Columns(part.X), tables.to_array(part.y)
-    which = np.arange(len(columns))
-    if not columns.is_numeric:
-        which = np.array([index for index in which.tolist() if columns[index].kind != "text"])
-    if not len(which):
-        texts = tables.to_array(part.X).reshape(len(part), -1).tolist()
-        return np.array(
-            [xxhash.xxh3_64_intdigest(repr(row).encode()) for row in texts], dtype=np.uint64
+    is_text = np.array(
+        [not columns.is_numeric and columns[i].kind == "text" for i in range(len(columns))]
+    )
+    hashes = np.zeros(len(part), dtype=np.uint64)
+    if not is_text.all():
+        hashes += hash_rows(columns, np.arange(len(part)), np.flatnonzero(~is_text))
+    if is_text.any():
+        texts = tables.to_array(columns.X)[:, is_text].tolist()
+        hashes += np.array(
+            [xxhash.xxh3_64_intdigest(repr(row).encode()) for row in texts], np.uint64
         )
-    hashes = hash_rows(columns, np.arange(len(part)), which)
     return hashes + hash_target(y) if y.dtype.kind in "fiub" else hashes
 
 
@@ -220,7 +243,7 @@ def split(
     hidden = part(sealed)
     if groups is None and structure.groups is not None:
         hidden = replace(hidden, groups=structure.groups[sealed])
-    identity = tables.fingerprint(np.concatenate([data.truth.ravel(), sealed]).astype("<f8"))
+    identity = f"{tables.fingerprint(data.X)} {tables.fingerprint(data.truth.astype('<f8'))}"
     return Parts(
         part(train),
         None if held is None else part(np.sort(held)),

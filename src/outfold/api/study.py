@@ -82,6 +82,8 @@ def open_study(
     may_group = groups is None and (keep_copies_together or isinstance(plan, Automatic))
     if copies is not None and may_group:
         data = replace(data, structure=replace(data.structure, groups=copies))
+    if (ruled := plan.inner(None)) is not None:
+        data = replace(data, structure=replace(data.structure, inner_plan=ruled))
     runner = Runner(data, choose_engines(settings.engine), settings)
     return study_of(runner, plan, metrics, copies)
 
@@ -94,7 +96,17 @@ def study_of(runner: Runner, plan: Plan, metrics: tuple[Metric, ...], copies: An
     cells = cells_of(data, schedule.tested)
     for metric in metrics:
         findings += check_defined(metric, cells)
+    findings += _positive_class(data, metrics)
     return Study(runner, plan, schedule, metrics, tuple(findings))
+
+
+def _positive_class(data: Dataset, metrics: Sequence[Metric]) -> list[Finding]:
+    names = [metric.name for metric in metrics if metric.name in ("f1", "average_precision")]
+    if not names or data.classes is None or len(data.classes) > 2 or data.classes[1] == 1:
+        return []
+    other, positive = map(str, data.classes)
+    message = f"{names[0]} is that of class {positive!r}. For {other!r}, pass y == {other!r} as y."
+    return [Finding("positive-class", message)]
 
 
 def _classify(models: Sequence[Any]) -> bool | None:

@@ -14,6 +14,7 @@ from outfold.core.arrays import Array, distinct
 _IDENTIFIER_WORDS = {"id", "uid", "uuid", "key", "index", "idx", "row", "rownames", "unnamed"}
 _UNIT_WORDS = {"subject", "patient", "participant", "person", "user", "customer", "animal"}
 _TIME_WORDS = {"time", "date", "datetime", "timestamp", "year", "day", "week", "month", "period"}
+_DATE_SPELLINGS = ("ISO8601", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y")
 _WORDS_OF_A_SENTENCE = 5
 
 
@@ -77,8 +78,9 @@ def read_column(name: Any, series: Any) -> Column:
         codes, seen = pd.factorize(series)
     except TypeError:  # Cells that hold lists or arrays.
         codes, seen = pd.factorize(series.map(tables.fingerprint))
-    if len(seen) and re.match(r"\d{4}-\d\d-\d\d", str(seen[0])):
-        dates = pd.to_datetime(seen.astype(str), format="ISO8601", errors="coerce", utc=True)
+    looks_dated = len(seen) and re.match(r"\d{1,4}[-/.]\d\d?[-/.]\d\d", str(seen[0]))
+    for spelling in _DATE_SPELLINGS if looks_dated else ():
+        dates = pd.to_datetime(seen.astype(str), format=spelling, errors="coerce", utc=True)
         if not dates.hasnans:
             seconds = dates.as_unit("us").asi8 / 1e6
             return Column(str(name), np.where(codes < 0, np.nan, seconds[codes]), "date")

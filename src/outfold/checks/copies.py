@@ -22,16 +22,38 @@ def find_copies(X: Any, truth: Array) -> Array | None:
     if not len(rows):
         return None
     _, first, codes, counts = np.unique(hashes, True, True, True)
-    pairs = counts @ (counts - 1) / 2
-    rng = np.random.default_rng(0)
-    if not columns.holds_sentences(_sample(rows, _PROBES, rng)):
-        expected = _pairs_by_chance(columns, truth, rows, rng)
-        if pairs < _EXCESS * expected or gammainc(pairs, expected) > 1e-3:
-            return None
+    is_set = counts <= _largest_set(counts, len(truth) - len(rows))
+    copied = is_set[codes]
+    if not copied.any() or not _beyond_chance(columns, truth, rows[copied], counts[is_set]):
+        return None
     labels = np.arange(len(truth))
-    labels[rows] = rows[first][codes]
+    labels[rows[copied]] = rows[first][codes[copied]]
     labels = encode(labels)[1]
     return labels if labels.max() >= 2 else None
+
+
+def _largest_set(counts: Array, singles: int) -> int:
+    """A few sets far larger than all others are common values, such as all zeros, not copies."""
+    sizes = np.sort(np.concatenate([counts, np.ones(min(singles, 4), dtype=int)]))
+    return max(4 * int(sizes[-min(4, len(sizes))]), 8)
+
+
+def _beyond_chance(columns: Columns, truth: Array, rows: Array, counts: Array) -> bool:
+    rng = np.random.default_rng(0)
+    if _has_spike(counts, len(truth) - len(rows)):
+        return True
+    if columns.holds_sentences(_sample(rows, _PROBES, rng)):
+        return True
+    pairs, expected = counts @ (counts - 1) / 2, _pairs_by_chance(columns, truth, rows, rng)
+    return pairs >= _EXCESS * expected and gammainc(pairs, expected) <= 1e-3
+
+
+def _has_spike(counts: Array, singles: int) -> bool:
+    """Whether many rows occur exactly k times, and few k - 1 or k + 1 times, as after stacking a
+    file twice. Independent rows give a mixture of Poisson laws, which has no such spike."""
+    sets = np.bincount(counts, minlength=counts.max() + 2).astype(float)
+    sets[1] = singles
+    return bool((sets[2:-1] ** 2 > 2 * _EXCESS * (sets[1:-2] + 3) * (sets[3:] + 3)).any())
 
 
 def _equal_rows(columns: Columns, truth: Array) -> tuple[Array, Array]:

@@ -48,8 +48,11 @@ def _is_measurement(column: Column, data: Dataset) -> bool:
 
 def time_suspects(columns: Sequence[Column]) -> list[Column]:
     """Columns of dates, or named as times."""
-    times = [c for c in columns if c.kind == "date" or c.is_named_as_time]
-    usable = [c for c in times if len(c.distinct) >= 10 and not np.isnan(c.values).any()]
+    # Fractional numbers in no order are more likely a duration.
+    named = [
+        c for c in columns if c.is_named_as_time and (c.is_whole or (np.diff(c.values) >= 0).all())
+    ]
+    usable = [c for c in columns if (c.kind == "date" or c in named) and len(c.distinct) >= 10]
     return sorted(usable, key=lambda c: (c.kind != "date", -len(c.distinct)))[:2]
 
 

@@ -18,6 +18,7 @@ class Structure:
 
     ``groups`` holds codes from 0 with no gap. ``group_names`` is None when the groups were not
     declared but stand for copies of a row. ``origin`` maps a subset's rows to the whole data.
+    ``inner_plan`` is how a model must split its own training rows, if the outer plan has rules.
     """
 
     n: int
@@ -28,6 +29,7 @@ class Structure:
     times: Times | None = None
     origin: Array | None = None
     table: Any = field(default=None, repr=False)
+    inner_plan: Any = None
 
     @cached_property
     def n_units(self) -> int:

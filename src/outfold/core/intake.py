@@ -42,6 +42,8 @@ def read_dataset(
     given = _per_row_values(table, roles)
     labels = next((v.index for v in (table, *given.values()) if tables.is_pandas(v)), None)
     named = [spec for spec in (*roles.values(), *bookkeeping) if isinstance(spec, str)]
+    for name in bookkeeping:
+        tables.column(table, name)
     features = tables.without(table, list(dict.fromkeys(named)))
     if 0 in getattr(features, "shape", ()):
         raise OutfoldError("X has no feature columns. Pass at least one.")

@@ -71,7 +71,7 @@ class Layout:
             low, high = self.train_sizes.min(), self.train_sizes.max()
             size = f"{low:,}" if low == high else f"{low:,} to {high:,}"
             return f"performance over the tested period when trained on the {size} rows before"
-        new = "new rows" if self.groups is None else "rows of new groups"
+        new = self.design.tested_on
         if len(self.tested) == 1:
             return f"performance on {new} of the one model trained on {self.train_size:,} rows"
         rows = "resampled rows" if self.design.kind == "bootstrap" else "rows"

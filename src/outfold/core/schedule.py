@@ -31,6 +31,7 @@ class Design:
     folds: int = 1
     repeats: int = 1
     stratified: bool = False
+    tested_on: str = "new rows"
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from outfold.core.errors import OutfoldError, require_count
 from outfold.core.schedule import Schedule
 from outfold.plans.kfold import KFold
 from outfold.plans.plan import Plan
-from outfold.plans.rolling import RollingOrigin, default_rolling
+from outfold.plans.rolling import INNER_SPLITS, RollingOrigin, default_rolling
 from outfold.plans.splits import FromSplitter, Splits
 
 DEFAULT_FOLDS = 10
@@ -32,6 +32,29 @@ class Automatic(Plan):
         else:
             plan = RollingOrigin(splits=self.folds) if self.folds else default_rolling(self.most)
         return plan.schedule(structure, seed)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Inside(Plan):
+    """The splits of a search that is fitted on the training rows ``structure``, in a pipeline."""
+
+    respects_time: ClassVar[bool] = True
+
+    plan: Plan
+    structure: Structure
+
+    def _build(self, structure: Structure, seed: int) -> Schedule:
+        return self.plan.schedule(self.structure, seed)
+
+
+def inner_plan(cv: Any, structure: Structure) -> Plan:
+    """The plan for tuning on a training set. Unless one is named, it keeps the outer rules."""
+    plan, ruled = as_plan(cv), structure.inner_plan
+    if not isinstance(plan, Automatic):
+        return plan
+    if ruled is None:
+        return Automatic(plan.folds, INNER_SPLITS)
+    return ruled.inner(plan.folds) if plan.folds else ruled
 
 
 def as_plan(cv: Any) -> Plan:

@@ -13,7 +13,8 @@ from outfold.core.data import Structure
 from outfold.core.errors import OutfoldError, plural
 from outfold.core.intake import read_structure
 from outfold.core.result import presentation
-from outfold.core.schedule import Schedule
+from outfold.core.schedule import Design, Schedule
+from outfold.plans.timeline import is_span
 
 MAX_SPLITS = 20_000_000
 MAX_TESTED_ROWS = 100_000_000
@@ -37,10 +38,13 @@ class Plan(ABC):
         own = getattr(self, "seed", None)
         schedule = self._build(structure, seed if own is None else own)
         require_size(len(schedule), int(schedule.cell_sizes.sum()), "Use fewer splits.")
-        if own is None:
-            return schedule
-        seeded = f"{schedule.design.description} with seed {own}"
-        return replace(schedule, design=replace(schedule.design, description=seeded))
+        design = schedule.design
+        if own is not None:
+            design = replace(design, description=f"{design.description} with seed {own}")
+        if structure.group_names is not None and design.tested_on == Design.tested_on:
+            are_cut = design.kind in ("rolling", "blocked") and not getattr(self, "new_groups", 0)
+            design = replace(design, tested_on=f"rows of {'known' if are_cut else 'new'} groups")
+        return replace(schedule, design=design)
 
     def inner(self, folds: int | None) -> "Plan | None":
         """The plan for tuning inside one of its training sets, if it must be of its own kind."""
@@ -50,7 +54,7 @@ class Plan(ABC):
     def bookkeeping(self) -> tuple[str, ...]:
         """Columns of ``X`` that the plan reads and that must not be features."""
         end = getattr(self, "end", None)
-        return (end,) if isinstance(end, str) else ()
+        return (end,) if isinstance(end, str) and not is_span(end) else ()
 
     def split(
         self, X: Any, y: Any = None, groups: Any = None, time: Any = None

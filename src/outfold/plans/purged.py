@@ -57,6 +57,7 @@ class PurgedKFold(Plan):
                 "Use more folds or a shorter embargo."
             )
         name = f"purged {self.k}-fold cross-validation over blocks of time"
+        name += " (groups seen in training)" * (structure.group_names is not None)
         return Schedule((Listed(trains, tests),), Design("blocked", name, self.k))
 
     def _train(self, line: Timeline, ends: Array, test: Array) -> Array:

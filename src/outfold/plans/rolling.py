@@ -28,7 +28,7 @@ class RollingOrigin(Plan):
 
     ``splits`` cuts all times after ``initial`` into that many test periods, in place of
     ``horizon`` and ``step``. ``end`` says when each row's label is known (a column, values, a
-    count or a ``timedelta``): rows whose label reaches into the test period are not trained on.
+    count or a duration): rows whose label reaches into the test period are not trained on.
     ``new_groups`` also holds declared groups out, a fifth of them at a time.
     """
 

@@ -16,6 +16,7 @@ from outfold.core.schedule import Schedule
 from outfold.plans.compact import compact
 from outfold.plans.leave_out import MAX_SUBSETS, LeaveOneOut
 from outfold.plans.plan import Plan
+from outfold.plans.rolling import RollingOrigin
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -74,6 +75,13 @@ class FromSplitter(Plan):
 
     def __repr__(self) -> str:
         return " ".join(repr(self.splitter).split())
+
+    def inner(self, folds: int | None) -> Plan | None:
+        if type(self.splitter).__name__ != "TimeSeriesSplit":
+            return None
+        return RollingOrigin(window=self.splitter.max_train_size, gap=self.splitter.gap).inner(
+            folds
+        )
 
     def _build(self, structure: Structure, seed: int) -> Schedule:
         splitter = copy.copy(self.splitter)

@@ -69,6 +69,13 @@ def read_span(value: Any, name: str, least: int = 1) -> int | Duration:
     return span
 
 
+def is_span(value: Any) -> bool:
+    """Whether it is one length of time, rather than a column's name or values."""
+    if isinstance(value, str):
+        return value[:1].isdigit() and _parse(value) is not None
+    return isinstance(value, Integral | dt.timedelta | np.timedelta64) or hasattr(value, "kwds")
+
+
 def _parse(text: str) -> Duration | None:
     match = re.fullmatch(r"\s*(\d*)\s*([A-Za-z]+)\s*", text)
     if match is None:
@@ -161,7 +168,7 @@ class Timeline:
         """When each row's label is known, from a column, from values, or from one duration."""
         if end is None:
             return None
-        if isinstance(end, Integral | dt.timedelta | np.timedelta64):
+        if is_span(end):
             return self.advance(self.at(self.times.ranks), read_span(end, "end", 0)).instants
         ends = read_times(self.structure.per_row(end, "end"), "end")
         if ends.is_calendar != self.times.is_calendar:
