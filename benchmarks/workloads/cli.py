@@ -30,7 +30,8 @@ FOLDS = 10
 def _plain(model, numeric, text, scoring, splitter):
     """One of the command's models as a scikit-learn user writes it, with the same inner folds."""
     inner = model.model if isinstance(model, Tuned) else model
-    steps = [step for step in getattr(inner, "steps", [("model", inner)]) if step[0] != "prepare"]
+    own = dict(getattr(inner, "steps", [("model", inner)]))
+    steps = [(name, own[name]) for name in ("scale", "model") if name in own]
     columns = make_column_transformer(
         (SimpleImputer(strategy="median"), numeric),
         (OneHotEncoder(drop="first", handle_unknown="ignore", sparse_output=False), text),

@@ -79,7 +79,7 @@ def test_the_stated_factor_gives_the_interval():
 
 def test_a_serious_finding_comes_before_the_verdict_and_once():
     leak = of.Finding("target-leak", "One column gives the target away.", serious=True)
-    page = render_page(replace(specimen("bootstrap"), findings=(leak,)), more_findings=[leak])
+    page = render_page(replace(specimen("bootstrap"), findings=(leak, leak)))
     assert page.count(leak.message) == 1
     assert page.index(leak.message) < page.index('id="verdict"')
 

@@ -16,6 +16,9 @@ from outfold.cli.files.table import Values
 from outfold.core.arrays import Array
 from outfold.core.errors import OutfoldError, listing, plural
 
+_LEAST_UNITS = 20
+_REPEATING = "an identifier that repeats, so perhaps the --group"
+
 
 @dataclass(frozen=True, eq=False)
 class Features:
@@ -61,11 +64,27 @@ def _why_no_feature(name: str, values: Values) -> str | None:
     if len(distinct) == 1:
         return "empty" if pd.isna(distinct[0]) else "constant"
     if isinstance(values, pd.Categorical):
-        return "an identifier or free text" if len(distinct) > max(len(values) / 2, 5) else None
+        if len(distinct) > max(len(values) / 2, 5):
+            return "an identifier or free text"
+        return (
+            _REPEATING if _names_units(Column(name, values.codes.astype(float), "text")) else None
+        )
     if values.dtype.kind != "f" or not np.array_equal(values, values.round(), equal_nan=True):
         return None
     column = Column(name, values)
-    return "a row counter" if column.is_row_counter else "an identifier" * column.is_identifier
+    if column.is_identifier:
+        return "a row counter" if column.is_row_counter else "an identifier"
+    return _REPEATING if _names_units(column) else None
+
+
+def _names_units(column: Column) -> bool:
+    """Like patient_id, subject, or a pigid that counts the pigs. Not like a heat index."""
+    seen = column.distinct
+    if len(seen) < _LEAST_UNITS:
+        return False
+    is_counting = column.kind == "number" and seen[0] <= 1 and seen[-1] - seen[0] < len(seen)
+    is_named = column.is_named_as_identifier and not column.words & {"index", "key", "row"}
+    return is_named or (bool(is_counting) and column.name.lower().endswith("id"))
 
 
 def _as_floats(values: Values) -> Array:

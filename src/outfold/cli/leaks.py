@@ -1,6 +1,5 @@
 """The audit of a file. It also sees the unused columns that might hold groups or a time."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -18,8 +17,6 @@ from outfold.core.findings import Finding
 
 _MOST_UNUSED = 100
 _OF_THE_FOLDS = ("duplicate-rows", "class-missing")
-# These built-in grids end at no penalty to speak of, or at one that leaves only the baseline.
-_NATURAL_ENDS = re.compile(r"ridge: |logistic: |lasso: .* largest")
 
 
 def find_leaks(problem: Problem, seed: int) -> list[Finding]:
@@ -34,11 +31,7 @@ def find_leaks(problem: Problem, seed: int) -> list[Finding]:
 def with_leaks(own: Sequence[Finding], problem: Problem, seed: int) -> tuple[Finding, ...]:
     """A result's findings and the audit's. Of the folds, only the result knows the real ones."""
     leaks = [f for f in find_leaks(problem, seed) if f.serious or f.code not in _OF_THE_FOLDS]
-    return serious_first([*leaks, *filter(_is_worth_saying, own)])
-
-
-def _is_worth_saying(finding: Finding) -> bool:
-    return finding.code != "grid-edge" or not _NATURAL_ENDS.match(finding.message)
+    return serious_first([*leaks, *own])
 
 
 def _unused_columns(problem: Problem) -> Iterator[tuple[str, Values]]:

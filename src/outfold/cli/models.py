@@ -1,6 +1,6 @@
 """The models that have a name on the command line, each with a grid that suits the data's size."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +11,11 @@ from sklearn.preprocessing import StandardScaler
 
 from outfold.api.compare import BASELINE
 from outfold.api.tuned import Tuned
-from outfold.cli.prepare import AsTable, Prepare
+from outfold.cli.prepare import MOST_INDICATORS, AsTable, Indicators, Prepare
 from outfold.cli.problem import Problem
 from outfold.core.arrays import Array
 from outfold.core.learner import parts_of
+from outfold.report.prose import joined
 
 # Finding neighbours takes time that grows with the square of the rows.
 _MOST_ROWS_FOR_NEIGHBOURS = 50_000
@@ -39,7 +40,7 @@ def _ridge(problem: Problem) -> Any:
     from sklearn.linear_model import Ridge
 
     alphas = _total_weight(problem) * _powers(-6, 4, per_decade=3)
-    return _tuned(_behind(_preparing(problem), Ridge(), scale=True), "alpha", alphas)
+    return _tuned(_penalised(problem, Ridge()), "alpha", alphas)
 
 
 def _lasso(problem: Problem) -> Any:
@@ -49,15 +50,17 @@ def _lasso(problem: Problem) -> Any:
     unit = 10 ** np.round(np.log10(np.std(problem.y)))
     alphas = unit * _powers(-2 if _is_wide(problem) else -3, 0.5, per_decade=4)
     lasso = Lasso(max_iter=20_000)
-    return _tuned(_behind(_preparing(problem), lasso, scale=True), "alpha", alphas)
+    return _tuned(_penalised(problem, lasso), "alpha", alphas)
 
 
 def _logistic(problem: Problem) -> Any:
     from sklearn.linear_model import LogisticRegression
 
+    from outfold.cli.scarce import LenientLogistic, may_train_on_one_class
+
     strengths = _powers(-2, 4.5, per_decade=2) / _total_weight(problem)
-    logistic = LogisticRegression(max_iter=2_000)
-    return _tuned(_behind(_preparing(problem), logistic, scale=True), "C", strengths)
+    kind = LenientLogistic if may_train_on_one_class(problem) else LogisticRegression
+    return _tuned(_penalised(problem, kind(max_iter=2_000)), "C", strengths)
 
 
 def _knn(problem: Problem) -> Any:
@@ -102,19 +105,24 @@ def _boosting(problem: Problem) -> Any:
 
 @dataclass(frozen=True)
 class Named:
+    """``words`` say what it is, for a methods paragraph."""
+
     build: Callable[[Problem], Any]
+    words: str
     task: str | None = None
 
 
 NAMED = {
-    BASELINE: Named(_baseline),
-    "linear": Named(_linear, "regression"),
-    "ridge": Named(_ridge, "regression"),
-    "lasso": Named(_lasso, "regression"),
-    "logistic": Named(_logistic, "classification"),
-    "knn": Named(_knn),
-    "forest": Named(_forest),
-    "boosting": Named(_boosting),
+    BASELINE: Named(_baseline, "a constant prediction"),
+    "linear": Named(_linear, "least squares", "regression"),
+    "ridge": Named(_ridge, "ridge regression on standardised features", "regression"),
+    "lasso": Named(_lasso, "the lasso on standardised features", "regression"),
+    "logistic": Named(
+        _logistic, "L2-penalised logistic regression on standardised features", "classification"
+    ),
+    "knn": Named(_knn, "nearest neighbours on standardised features"),
+    "forest": Named(_forest, "a random forest of 100 trees"),
+    "boosting": Named(_boosting, "histogram gradient boosting"),
 }
 
 
@@ -131,12 +139,26 @@ def _is_wide(problem: Problem) -> bool:
     return 2 * problem.X.shape[1] > len(problem.y)
 
 
-def _preparing(problem: Problem) -> list[Any]:
+def _preparing(problem: Problem, up_front: bool = False) -> list[Any]:
     """No step at all for complete numbers. Two labels are an indicator as they are."""
     X, labels = problem.X, problem.features.labels
     gapped = tuple(np.flatnonzero(np.isnan(X).any(axis=0)).tolist())
-    coded = tuple(at for at, known in labels.items() if len(known) > 2 or X[:, at].min() < 0)
-    return [("prepare", Prepare(gapped, coded))] if gapped or coded else []
+    levels = {
+        at: range(int(X[:, at].min()), len(known))
+        for at, known in labels.items()
+        if len(known) > 2 or X[:, at].min() < 0
+    }
+    fixed = {
+        at: tuple(own) for at, own in levels.items() if up_front and len(own) <= MOST_INDICATORS
+    }
+    coded = tuple(at for at in levels if at not in fixed)
+    steps: list[Any] = [("indicators", Indicators(fixed))] if fixed else []
+    return [*steps, ("prepare", Prepare(gapped, coded))] if gapped or coded else steps
+
+
+def _penalised(problem: Problem, model: Any) -> Any:
+    """A penalty makes a reference level needless, and so the indicators need no training rows."""
+    return _behind(_preparing(problem, up_front=True), model, scale=True)
 
 
 def _behind(steps: list[Any], model: Any, scale: bool = False) -> Any:
@@ -154,6 +176,20 @@ def readied(model: Any, problem: Problem) -> Any:
     if any(type(part).__name__ == "ColumnTransformer" for part in parts_of(model)):
         return _behind([("table", AsTable(problem.features.names, problem.features.labels))], model)
     return _behind(_preparing(problem), model)
+
+
+def model_sentences(names: Iterable[str], problem: Problem) -> list[str]:
+    """What the built-in models among these are, and what they were given."""
+    known = [f"{name} is {NAMED[name].words}" for name in names if name in NAMED]
+    features = problem.features
+    sentences = [f"The models predicted {problem.roles['target']} from {joined(features.names)}"]
+    if known:
+        sentences.append(f"Here {joined(known)}")
+    if known and features.labels:
+        sentences.append("Categories entered as indicators")
+    if known and np.isnan(problem.X).any():
+        sentences.append("Missing numbers were replaced by the median of the training set")
+    return sentences
 
 
 def unfit_models(problem: Problem) -> dict[str, str]:

@@ -14,6 +14,28 @@ from outfold.core.arrays import Array
 MOST_INDICATORS = 50
 
 
+class Indicators(TransformerMixin, BaseEstimator):
+    """An indicator for each of the ``levels`` of some columns: the first in place, the rest last.
+
+    It learns nothing from the rows, so engines can share work across folds. A level that training
+    lacks is a column of zeros there, to which a penalised fit gives no weight.
+    """
+
+    def __init__(self, levels: Mapping[int, Sequence[int]]) -> None:
+        self.levels = levels
+
+    def fit(self, X: Array, y: Any = None) -> Self:
+        self.n_features_in_ = X.shape[1]
+        return self
+
+    def transform(self, X: Array) -> Array:
+        rest = [X[:, column, None] == levels[1:] for column, levels in self.levels.items()]
+        expanded = np.hstack([X, *rest])
+        for column, levels in self.levels.items():
+            expanded[:, column] = X[:, column] == levels[0]
+        return expanded
+
+
 class Prepare(TransformerMixin, BaseEstimator):
     """Fill the ``gapped`` columns with their medians, and turn the ``coded`` into indicators.
 

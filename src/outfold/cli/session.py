@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from outfold.cli import choice
+from outfold.cli.edges import worth_saying
 from outfold.cli.files import Table
 from outfold.cli.leaks import with_leaks
+from outfold.cli.models import model_sentences
 from outfold.cli.output import Output
 from outfold.cli.problem import Problem, open_table, pose
 from outfold.core.errors import OutfoldError
@@ -36,7 +38,8 @@ class Session:
 
     def audited(self, result: Any, **changes: Any) -> Any:
         """The result with the audit's findings among its own."""
-        findings = with_leaks(result.findings, self.problem, self.options.seed)
+        own = list(worth_saying(result, changes.get("name")))
+        findings = with_leaks(own, self.problem, self.options.seed)
         return replace(result, findings=findings, **changes)
 
     def conclude(self, result: Any, output: Output, notes: Sequence[str] = ()) -> Output:
@@ -49,12 +52,14 @@ class Session:
         )
         if self.options.out is None:
             return output
+        names = getattr(result, "evaluations", None) or [result.name]
         written = write_bundle(
             result,
             self.options.out,
             payload=output.json,
             assumptions=output.assumptions,
             title=problem.title,
+            preface=model_sentences(names, problem),
         )
         return replace(output, written=written)
 

@@ -11,6 +11,7 @@ _OPTIONS = {
     "as the time": "with --time",
     "n_jobs is": "--jobs is",
     "Extend the grid.": "For a wider grid, pass your own outfold.Tuned as --model module:object.",
+    "; a search can go on with on_error='skip'": ", or name other models with --model",
     "model__": "",
 }
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from outfold.core.files import writing
-from outfold.core.findings import Finding
 from outfold.report.formats import csv_bytes, json_text
 from outfold.report.ownership import check_file, is_ours, write_files
 
@@ -30,18 +29,18 @@ def write_bundle(
     payload: Mapping[str, Any] | None = None,
     assumptions: Sequence[str] = (),
     title: str | None = None,
-    findings: Sequence[Finding] = (),
+    preface: Sequence[str] = (),
 ) -> list[Path]:
     """Write the page, the JSON and, if the result has them, the predictions. Return the paths.
 
-    ``payload`` replaces the usual JSON, and ``findings`` join the result's own on the page.
+    ``payload`` replaces the usual JSON, and the sentences of ``preface`` open the methods.
     """
     from outfold.report.page import render_page
 
     folder = Path(folder).expanduser()
     check_folder(folder)
     contents = {
-        folder / PAGE: render_page(result, title, assumptions, findings).encode(),
+        folder / PAGE: render_page(result, title, assumptions, preface).encode(),
         folder / RESULT: json_text(_payload(result) if payload is None else payload).encode(),
     }
     if (predictions := _predictions(result)) is not None:

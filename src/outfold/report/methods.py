@@ -1,5 +1,6 @@
 """The methods paragraph of each kind of result, written from the record of what ran."""
 
+from collections.abc import Sequence
 from functools import singledispatch
 
 from outfold.api.bootstrap import BootstrapError
@@ -15,8 +16,10 @@ from outfold.core.result import Result
 from outfold.report.prose import CRITERIA, Methods, joined, metric_words, space_words
 
 
-def methods_of(result: Result) -> Methods:
+def methods_of(result: Result, preface: Sequence[str] = ()) -> Methods:
     methods = Methods()
+    for sentence in preface:
+        methods.say(sentence)
     _write(result, methods)
     return methods
 

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 
 from outfold.api.compare import Comparison
 from outfold.core.estimate import number
-from outfold.core.findings import Finding
 from outfold.core.result import Result, Summary
 from outfold.report.markup import render
 from outfold.report.methods import methods_of
@@ -35,10 +34,10 @@ def render_page(
     result: Result,
     title: str | None = None,
     assumptions: Sequence[str] = (),
-    more_findings: Sequence[Finding] = (),
+    preface: Sequence[str] = (),
 ) -> str:
     summary, verdict = _summary(result), verdict_of(result)
-    findings = dict.fromkeys([*summary.findings, *more_findings])
+    findings = dict.fromkeys(summary.findings)
     return render(
         "page.html",
         title=title or summary.title,
@@ -50,7 +49,7 @@ def render_page(
         findings=[finding for finding in findings if not finding.serious],
         images=[_image(make()) for make in pictures_of(result).values()],
         assumptions=assumptions,
-        methods=methods_of(result),
+        methods=methods_of(result, preface),
     )
 
 

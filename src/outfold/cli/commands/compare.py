@@ -13,7 +13,7 @@ from outfold.cli.designs import choose_plan, design_notes, fewest_trained
 from outfold.cli.output import Output, estimate_payload
 from outfold.cli.problem import Problem
 from outfold.cli.session import Session, open_session
-from outfold.core.errors import OutfoldError
+from outfold.core.errors import OutfoldError, listing
 from outfold.core.estimate import number
 from outfold.core.result import Summary
 
@@ -29,9 +29,13 @@ def run(options: Namespace) -> Output:
         ranked = comparison.columns()["model"]
         estimates = {name: comparison.evaluations[name].estimates for name in ranked}
         output = Output(_summary(comparison, estimates), _payload(comparison, estimates))
-        return session.conclude(
-            comparison, output, notes + design_notes(options, comparison.design)
-        )
+        notes += design_notes(options, comparison.design) + _nesting_notes(comparison)
+        return session.conclude(comparison, output, notes)
+
+
+def _nesting_notes(comparison: Comparison) -> list[str]:
+    tuned = [name for name, evaluation in comparison.evaluations.items() if evaluation.chosen]
+    return [f"Tuned within each training set (nested): {listing(tuned)}."] if tuned else []
 
 
 def _models(session: Session, plan: Any) -> tuple[dict[str, Any], list[str]]:
@@ -71,7 +75,12 @@ def _summary(comparison: Comparison, estimates: dict[str, dict[str, float]]) -> 
         (*row[:3], *(number(estimates[row[0]][name]) for name in others), row[3], row[-1])
         for row in summary.rows
     ]
-    header = (*summary.header[:3], *others, summary.header[3], summary.header[-1])
+    header = (
+        *summary.header[:3],
+        *others,
+        f"{comparison.metric} {summary.header[3]}",
+        summary.header[-1],
+    )
     return replace(summary, header=header, rows=rows)
 
 

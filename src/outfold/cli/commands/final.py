@@ -33,6 +33,8 @@ def run(options: Namespace) -> Output:
             raise OutfoldError("The test set gives one number. Pass one --metric.")
         is_test = sealed.is_test[session.problem.rows]
         test = _test_part(session.problem, is_test, folder)
+        if not options.again:
+            test.require_unseen()
         inside = _cross_validated(session, session.problem.subset(~is_test))
         score = test.score(inside.model, session.keywords["metric"], again=options.again)
         return session.conclude(inside, _output(inside, score, len(test)))

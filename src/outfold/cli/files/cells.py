@@ -151,6 +151,7 @@ class Cells:
     def labels(self) -> pd.Categorical:
         """The cells as labels, in an order that depends on neither the rows' nor on case."""
         texts = pc.utf8_normalize(pc.utf8_trim(self.texts, "\0\u200b\ufeff"), "NFC")
+        texts = pc.replace_substring_regex(texts, r"\p{Zs}+", " ")  # All these look alike.
         lower = folded(texts)
         is_missing = self._are(NO_VALUE)
         if pc.all(pc.is_in(lower.filter(~is_missing), pa.array(["true", "false"]))).as_py():
