@@ -89,4 +89,5 @@ def is_running(pid):
 def start_script(folder, source):
     (folder / "script.py").write_text(textwrap.dedent(source))
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([sys.executable, "script.py"], cwd=folder, **pipes)
+    environment = os.environ | {"TMPDIR": str(folder)}
+    return subprocess.Popen([sys.executable, "script.py"], cwd=folder, env=environment, **pipes)

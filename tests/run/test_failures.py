@@ -78,13 +78,15 @@ def test_ctrl_c_does_not_wait_for_a_fit_in_this_process(monkeypatch):
 
     class Stuck(Traced):
         def fit(self, X, y):
+            if self.shift < 2:
+                return super().fit(X, y)
             fits.append(threading.current_thread())
             os.kill(os.getpid(), signal.SIGINT)
             released.wait()
             fits.append("went on")
 
-    with pytest.raises(KeyboardInterrupt):
-        of.evaluate(Stuck(), X, y)
+    with pytest.raises(KeyboardInterrupt, match="kept 20 finished fits"):
+        of.select(Stuck(), GRID, X, y)
     released.set()
     fits[0].join()
     assert len(fits) == 1

@@ -249,6 +249,18 @@ def test_the_bar_covers_all_stages_and_is_silent_in_a_pipe(capsys):
     assert capsys.readouterr() == ("", "")
 
 
+def test_in_a_notebook_the_bar_is_one_display_that_is_updated(monkeypatch):
+    frames = []
+    handle = types.SimpleNamespace(update=lambda shown, raw=False: frames.append(shown))
+    shell = types.SimpleNamespace(get_ipython=lambda: types.SimpleNamespace(kernel=None))
+    display = types.SimpleNamespace(display=lambda shown, display_id: handle)
+    monkeypatch.setitem(sys.modules, "IPython", shell)
+    monkeypatch.setitem(sys.modules, "IPython.display", display)
+    of.evaluate(Traced(), X, y, n_jobs=1, progress=True)
+    assert "10/10" in frames[-2]._repr_mimebundle_(None, None)["text/html"]
+    assert frames[-1] == {"text/plain": ""}
+
+
 @pytest.mark.parametrize(
     "option", [{"n_jobs": 0}, {"timeout": 0}, {"timeout": "1"}, {"store": 3}, {"client": "here"}]
 )

@@ -96,8 +96,7 @@ def _warnings_gathered(filters: list[Any]) -> Iterator[None]:
     with warnings.catch_warnings():
         # Python shows a warning once per place, but here every fit that gives it is counted.
         warnings.filters = [
-            (action if action in ("ignore", "error") else "always", *rest)
-            for action, *rest in filters
+            rule if rule[0] in ("ignore", "error") else ("always", *rule[1:]) for rule in filters
         ]
         warnings.simplefilter("always", append=True)
         warnings.showwarning = gather  # type: ignore[assignment]

@@ -50,9 +50,11 @@ def perform(family: Family, request: Request, seed: int) -> Outcome:
     return Outcome(block, None, tuple(dict.fromkeys(heard)), perf_counter() - started)
 
 
-def perform_batch(calls: Iterable[tuple[Family, Request]], conditions: Conditions) -> list[Outcome]:
-    """The outcomes of the first calls: up to the first error, or as many as time allows."""
-    outcomes, deadline = [], perf_counter() + _SECONDS_PER_BATCH
+def perform_batch(
+    calls: Iterable[tuple[Family, Request]], conditions: Conditions, outcomes: list[Outcome]
+) -> list[Outcome]:
+    """Fill ``outcomes`` from the first calls: up to the first error, or as many as time allows."""
+    deadline = perf_counter() + _SECONDS_PER_BATCH
     with conditions.in_thread():
         for family, request in calls:
             outcomes.append(perform(family, request, conditions.seed))

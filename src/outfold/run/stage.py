@@ -31,6 +31,7 @@ def report(
 class Stage:
     def __init__(self, session: Session) -> None:
         self.session, self.courier = session, Courier()
+        self.writes_at_once = session.keeper is not None and session.keeper.is_required
         self.pooled: dict[str, list[Span]] = {"threads": [], "workers": []}
 
     def run(self, jobs: Sequence[Job]) -> None:

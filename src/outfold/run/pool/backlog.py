@@ -19,6 +19,8 @@ _MOST_BYTES = 2**27
 class Clerk(Protocol):
     """Who keeps the books of a run."""
 
+    writes_at_once: bool
+
     def recall(self, task: Task) -> Iterable[tuple[Task, Outcome | None]]:
         """The task in parts, each with its outcome if that is known already."""
 

@@ -96,7 +96,7 @@ class LocalCrew(Crew):
         while not self.is_broken:
             try:
                 return self.workshop.hire(reports)
-            except OSError:
+            except (OSError, AssertionError):  # A daemonic process may not have children.
                 self.failed_starts += 1
         return None
 

@@ -48,6 +48,7 @@ class Lane(ABC):
 
     def __init__(self, reports: Reports) -> None:
         self.reports = reports
+        self._running: tuple[Sequence[Task], Sequence[Outcome]] = (), ()
 
     @abstractmethod
     def send(self, tasks: Sequence[Task], conditions: Conditions) -> None:
@@ -57,9 +58,16 @@ class Lane(ABC):
     def close(self, at_once: bool) -> None:
         """Give the lane up. With ``at_once``, whatever it is running is stopped."""
 
+    def unreported(self) -> list[tuple[Task, Outcome]]:
+        """What has finished of the running batch, if that can be seen."""
+        tasks, outcomes = self._running
+        return list(zip(tasks, outcomes, strict=False))
 
-def _perform(tasks: Sequence[Task], conditions: Conditions) -> list[Outcome]:
-    return perform_batch(((task.binding.family, task.request) for task in tasks), conditions)
+    def _perform(self, tasks: Sequence[Task], conditions: Conditions) -> None:
+        self._running = _, outcomes = tasks, list[Outcome]()
+        perform_batch(((task.binding.family, task.request) for task in tasks), conditions, outcomes)
+        self._running = (), ()
+        self.reports.put((self, outcomes))
 
 
 class InlineLane(Lane):
@@ -68,7 +76,7 @@ class InlineLane(Lane):
     depth = 1
 
     def send(self, tasks: Sequence[Task], conditions: Conditions) -> None:
-        self.reports.put((self, _perform(tasks, conditions)))
+        self._perform(tasks, conditions)
 
     def close(self, at_once: bool) -> None:
         """It holds nothing between batches."""
@@ -81,26 +89,27 @@ class ThreadLane(Lane):
         super().__init__(reports)
         self._batches: SimpleQueue[tuple[Sequence[Task], Conditions] | None] = SimpleQueue()
         self._closed = False
-        self._thread = threading.Thread(
-            target=copy_context().run, args=(self._serve,), name="outfold-fits", daemon=True
-        )
+        self._thread: threading.Thread | None = None
 
     def send(self, tasks: Sequence[Task], conditions: Conditions) -> None:
         self._batches.put((tasks, conditions))
-        if self._thread.ident is None:
+        if self._thread is None:
+            self._thread = threading.Thread(
+                target=copy_context().run, args=(self._serve,), name="outfold-fits", daemon=True
+            )
             self._thread.start()
 
     def _serve(self) -> None:
         with suppress(SystemExit):
             while (batch := self._batches.get()) and not self._closed:
                 try:
-                    self.reports.put((self, _perform(*batch)))
+                    self._perform(*batch)
                 except Exception as error:
                     self.reports.put((self, [Outcome(None, error)]))
 
     def close(self, at_once: bool) -> None:
         self._closed = True
-        if at_once and self._thread.is_alive():
+        if at_once and self._thread is not None and self._thread.is_alive():
             # This ends the running fit as soon as it is back from compiled code.
             ctypes.pythonapi.PyThreadState_SetAsyncExc(
                 ctypes.c_ulong(self._thread.ident or 0), ctypes.py_object(SystemExit)

@@ -44,7 +44,7 @@ class Parcel:
 
     def open(self) -> Any:
         pickle = self.pickle if isinstance(self.pickle, bytes) else self.pickle.frames()[0]
-        return loads(pickle, buffers=self.buffers and self.buffers.frames())
+        return loads(pickle, buffers=self.buffers.frames() if self.buffers else None)
 
 
 @dataclass(frozen=True)
@@ -192,7 +192,7 @@ class Shelf:
             return cloudpickle.dumps(Refused.after(error))
         with conditions.in_process():
             began()
-            outcomes = perform_batch(calls, conditions)
+            outcomes = perform_batch(calls, conditions, [])
         if (error_met := outcomes[-1].error) is not None:
             outcomes[-1].error = _portable(error_met)
         return cloudpickle.dumps(outcomes)

@@ -4,7 +4,6 @@ import sys
 import time
 from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 
@@ -53,7 +52,7 @@ class Scheduler:
                 self._deal()
                 backlog.hand_on()
                 if backlog:
-                    self._listen(_SECONDS_BETWEEN_LOOKS)
+                    self._listen()
                     self._enforce_timeout()
 
     def salvage(self) -> None:
@@ -62,6 +61,9 @@ class Scheduler:
             lane, report = self.reports.get()
             if isinstance(report, list) and self.lanes.get(lane):
                 self._finish(self.lanes[lane].popleft().slots, report)
+        for lane in self.lanes:
+            for task, outcome in lane.unreported():
+                self.backlog.clerk.finished(task, outcome)
 
     def close(self, at_once: bool) -> None:
         while self.lanes:
@@ -70,7 +72,7 @@ class Scheduler:
         if self.crew is not None:
             self.crew.close()
         # It refers back to the run, and would hold the data until the next collection.
-        del self.backlog
+        vars(self).pop("backlog", None)
 
     def _pieces(self, index: int, total: int) -> int:
         """Cut the tasks of the last wave, so that they fill the lanes."""
@@ -120,7 +122,7 @@ class Scheduler:
         return Outlook(spent, pace * self.backlog.unsent, self.backlog.unsent + len(running))
 
     def _next_batch(self, lane: Lane, caller_fits: bool) -> list[Slot]:
-        backlog, size = self.backlog, self._batch_size()
+        backlog, size = self.backlog, self._batch_size(lane)
         if lane.is_remote and backlog.suspects:
             return [backlog.suspects.popleft()]
         if not lane.is_remote and (backlog.homebound or not caller_fits):
@@ -130,8 +132,10 @@ class Scheduler:
             source = backlog.waiting
         return [source.popleft() for _ in range(min(size, len(source)))]
 
-    def _batch_size(self) -> int:
-        if self.pace is None or self.timeout:
+    def _batch_size(self, lane: Lane) -> int:
+        # With a store, each fit of this process is on disk before a crash in the next can lose it.
+        is_precious = self.backlog.clerk.writes_at_once and not lane.is_remote
+        if self.pace is None or self.timeout or is_precious:
             return 1
         size = min(_MOST_PER_BATCH, int(_SECONDS_PER_BATCH / max(self.pace, 1e-6)))
         if len(self.lanes) > 1:
@@ -148,12 +152,16 @@ class Scheduler:
             self._keep_home(self.lanes[lane].pop().slots, refusal)
             self.reports.put((lane, None))
 
-    def _listen(self, patience: float) -> None:
-        if not self.reports.empty() or any(b or not n.is_ready for n, b in self.lanes.items()):
-            with suppress(Empty):
-                self._hear(*self.reports.get(timeout=patience))
-        while not self.reports.empty():
-            self._hear(*self.reports.get())
+    def _listen(self) -> None:
+        """Take in all the reports there are. If a lane owes one, wait a moment for the first."""
+        waits = any(batches or not lane.is_ready for lane, batches in self.lanes.items())
+        while waits or not self.reports.empty():
+            try:
+                lane, report = self.reports.get(timeout=_SECONDS_BETWEEN_LOOKS)
+            except Empty:
+                break
+            self._hear(lane, report)
+            waits = False
 
     def _hear(self, lane: Lane, report: Report) -> None:
         if report is None or lane not in self.lanes:
@@ -216,9 +224,10 @@ class Scheduler:
                 self.backlog.finish(slot, Outcome(None, error))
 
     def _enforce_timeout(self) -> None:
-        for lane, batches in list(self.lanes.items()) if self.timeout else ():
-            began = lane.began
-            if self.timeout and batches and began is not None:
+        if self.timeout is None:
+            return
+        for lane, batches in list(self.lanes.items()):
+            if batches and (began := lane.began) is not None:
                 limit = self.timeout * len(batches[0].slots[0].task.splits)
                 if time.monotonic() - began > limit:
                     error = TimeoutError(f"it took longer than the timeout of {self.timeout:g} s.")

@@ -40,7 +40,8 @@ class Keeper:
         self._waiting_bytes, self._written_bytes, self._kept = 0, 0, 0
         self._is_writable, self._config = True, sklearn.get_config()
         self.recalls = store is not None and (not isinstance(store, Checkpoint) or store.holds_fits)
-        if store is not None and not self.place.is_optional:
+        self.is_required = store is not None and not self.place.is_optional
+        if self.is_required:
             with writing(self.place.path):
                 self.place.create()
                 tempfile.TemporaryFile(dir=self.place.path).close()
@@ -134,7 +135,7 @@ class Keeper:
                 yield
             except Exception:
                 self._is_writable = False
-                if not self.place.is_optional:
+                if self.is_required:
                     raise
 
     def _keys(self, task: Task) -> tuple[Folder | None, list[bytes | None]]:
@@ -154,7 +155,7 @@ class Keeper:
         try:
             yield
         except Opaque as reason:
-            if not self.place.is_optional:
+            if self.is_required:
                 message = (
                     "Some fits are not kept in the store, because a change in something that the "
                     f"model holds or reads would go unseen ({reason}). Make it picklable."
