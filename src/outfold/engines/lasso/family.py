@@ -35,6 +35,10 @@ class LassoFamily(Family):
         self.chain, self.models = chain, [final_step(estimator) for estimator in estimators]
         self._summed: Partition | None = None
 
+    @property
+    def is_dear(self) -> bool:  # type: ignore[override]
+        return not self._is_tall
+
     def declines(self, request: Request) -> str | None:
         return None if self._repays(request) else "so few fits are as quick to make one by one"
 

@@ -30,6 +30,8 @@ _THIN = 0.5
 
 
 class LogisticFamily(Family):
+    is_dear = True
+
     def __init__(self, estimators: Sequence[Any], data: Dataset) -> None:
         super().__init__(estimators, data)
         chain = read_chain(estimators[0])
@@ -92,7 +94,10 @@ class LogisticFamily(Family):
                 done = fits.members[-1] + 1
                 yield fits
         if is_lbfgs and done < count:
-            yield from solve.as_lbfgs(batch, Cs, np.arange(done, count), model.tol, model.max_iter)
+            wanted = np.zeros((len(piloted), len(Cs)), dtype=bool)
+            wanted[:, done:count] = True
+            wanted[np.ix_(piloted, list(pilot.fitted))] = False
+            yield from solve.as_lbfgs(batch, Cs, wanted, model.tol, model.max_iter)
 
     def _vouches(self, batch: Batch, Cs: Array, pilot: Pilot, piloted: Array, last: int) -> bool:
         """Whether the hardest real fit reached the optimum, with iterations to spare."""

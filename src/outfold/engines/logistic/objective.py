@@ -1,6 +1,7 @@
 """The penalised log loss of many models at once, in each estimator's own coordinates."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +12,7 @@ from outfold.engines.logistic.batch import Batch
 
 # Logits are made for this many values at a time, so the steps between products stay in cache.
 _CHUNK_VALUES = 32_768
-_LEAST_CHUNK_ROWS = 256
+_CHUNK_LOGITS = 128
 _LARGEST_EXPONENT = 700.0
 
 
@@ -29,8 +30,8 @@ class Objective:
     def __call__(self, theta: Array, which: Array) -> tuple[Array, Array]:
         """The values and gradients of the problems ``which``."""
         batch, splits = self.batch, self.splits[which]
-        value, slopes, totals = self._loss(*batch.unscaled(theta, splits), splits)
-        gradient = batch.scaled_gradient(slopes, totals, splits)
+        value, by_slopes, by_intercepts = self._loss(*batch.unscaled(theta, splits), splits)
+        gradient = batch.scaled_gradient(by_slopes, by_intercepts, splits)
         shrinkage = self.shrinkage(theta, which)
         return value + np.vecdot(shrinkage, theta) / 2, gradient + shrinkage
 
@@ -61,18 +62,34 @@ class Objective:
         """The mean loss, and its derivatives by the slopes and by the intercepts."""
         batch = self.batch
         to_residuals = _binary if batch.logits == 1 else _multinomial
-        value, by_slopes, by_intercepts = np.zeros(len(splits)), 0, 0
-        flat = slopes.reshape(intercepts.size, -1)
-        for rows, features in batch.chunks(max(_LEAST_CHUNK_ROWS, _CHUNK_VALUES // len(flat))):
-            logits = flat @ features.T
-            if sparse.issparse(features):
-                logits = np.ascontiguousarray(logits)
-            shaped = logits.reshape(*intercepts.shape, -1)
-            shaped += intercepts[:, :, None]
-            value += to_residuals(shaped, batch.labels[rows], batch.shares[splits, rows])
-            by_slopes += logits @ features
-            by_intercepts += shaped.sum(axis=2)
-        return value, np.reshape(by_slopes, slopes.shape), np.asarray(by_intercepts)
+        # With more logits than features, a column of ones is the cheaper way to add intercepts.
+        width, is_narrow = slopes.shape[2], intercepts.size > slopes.shape[2]
+        weights = np.dstack([slopes, intercepts]) if is_narrow else np.ascontiguousarray(slopes)
+        value, by_weights = np.zeros(len(splits)), np.zeros(weights.shape)
+        by_intercepts = by_weights[..., -1] if is_narrow else np.zeros(intercepts.shape)
+        size = min(len(splits), max(1, _CHUNK_LOGITS // batch.logits))
+        for rows, chunk in batch.chunks(_CHUNK_VALUES // min(size * batch.logits, _CHUNK_LOGITS)):
+            features, labels = _with_ones(chunk) if is_narrow else chunk, batch.labels[rows]
+            for some in (slice(start, start + size) for start in range(0, len(splits), size)):
+                logits = _product(weights[some], features.T)
+                if not is_narrow:
+                    logits += intercepts[some, :, None]
+                value[some] += to_residuals(logits, labels, batch.shares[splits[some], rows])
+                by_weights[some] += _product(logits, features)
+                if not is_narrow:
+                    by_intercepts[some] += logits.sum(axis=2)
+        return value, by_weights[..., :width], by_intercepts
+
+
+def _product(stacked: Array, matrix: Any) -> Array:
+    """``stacked @ matrix`` in one call of BLAS or of the sparse kernel."""
+    flat = stacked.reshape(-1, stacked.shape[2]) @ matrix
+    return np.ascontiguousarray(flat).reshape(*stacked.shape[:2], -1)
+
+
+def _with_ones(features: Any) -> Array:
+    dense = features.toarray() if sparse.issparse(features) else features
+    return np.column_stack([dense, np.ones(len(dense))])
 
 
 def _binary(logits: Array, labels: Array, shares: Array) -> Array:
@@ -94,10 +111,14 @@ def _binary(logits: Array, labels: Array, shares: Array) -> Array:
 def _multinomial(logits: Array, labels: Array, shares: Array) -> Array:
     """As ``_binary``, with one logit per class."""
     own = (slice(None), labels, np.arange(len(labels)))
-    logits -= logits.max(axis=1, keepdims=True)
-    right = logits[own]
-    totals = np.exp(logits, out=logits).sum(axis=1)
-    logits *= (shares / totals)[:, None]
+    right, powers = logits[own], np.exp(logits)
+    totals = powers.sum(axis=1)
+    if not (totals.min() > 1e-100 and totals.max() < 1e100):
+        # Only logits this extreme need the largest taken off, which costs two more passes.
+        largest = logits.max(axis=1)
+        right, powers = right - largest, np.exp(logits - largest[:, None])
+        totals = powers.sum(axis=1)
+    np.multiply(powers, (shares / totals)[:, None], out=logits)
     logits[own] -= shares
     return np.vecdot(np.log(totals) - right, shares)
 

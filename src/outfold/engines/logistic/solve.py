@@ -59,19 +59,21 @@ def at_optimum(batch: Batch, Cs: Array, tol: float) -> Fits | None:
     return Fits(members, splits, *batch.unscaled(np.vstack(thetas), splits), batch.features)
 
 
-def as_lbfgs(batch: Batch, Cs: Array, members: Array, tol: float, max_iter: int) -> Iterator[Fits]:
-    """The fits that scikit-learn's default solver would make, where it would converge."""
+def as_lbfgs(batch: Batch, Cs: Array, wanted: Array, tol: float, max_iter: int) -> Iterator[Fits]:
+    """The fits that scikit-learn's default solver would make, where it would converge.
+
+    ``wanted`` is a (splits, members) mask.
+    """
     hopeless = np.zeros(len(Cs), dtype=bool)
-    for part, first in _parts(batch, len(members)):
+    for part, first in _parts(batch, np.count_nonzero(wanted) / len(wanted)):
         room = max(_GROUP_PARAMETERS, part.features.size // (4 * PAIRS))
         group = np.clip(room // part.size, 1, _GROUP_PROBLEMS)
-        problems = np.arange(len(part.totals) * len(members))
-        for some in np.array_split(problems, -(-len(problems) // group)):
-            some = some[~hopeless[members[some % len(members)]]]
-            if not len(some):
+        problems = np.argwhere(wanted[first : first + len(part.totals)])
+        for some in np.array_split(problems, max(1, -(-len(problems) // group))):
+            splits, own = some[~hopeless[some[:, 1]]].T
+            if not len(own):
                 continue
-            splits, own = some // len(members), members[some % len(members)]
-            start = np.zeros((len(some), part.size))
+            start = np.zeros((len(own), part.size))
             solution = minimize(Objective(part, splits, Cs[own]), start, tol, max_iter)
             sound = solution.converged
             # A member that converged nowhere is left to refitting on the remaining splits too.
@@ -81,7 +83,7 @@ def as_lbfgs(batch: Batch, Cs: Array, members: Array, tol: float, max_iter: int)
                 yield Fits(own[sound], first + splits[sound], *model, part.features)
 
 
-def _parts(batch: Batch, members: int) -> Iterator[tuple[Batch, int]]:
+def _parts(batch: Batch, members: float) -> Iterator[tuple[Batch, int]]:
     """The batch in the coordinates that make steps cheapest: pieces, and their first splits."""
     n, p = batch.features.shape
     sharing = members * (len(batch.totals) if batch.scales is None else 1)
