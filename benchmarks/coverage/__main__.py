@@ -2,16 +2,16 @@
 
 import argparse
 import tempfile
-from itertools import combinations
+from itertools import chain, combinations
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.coverage.cache import simulations
 from benchmarks.coverage.measures import covered, tested
-from benchmarks.coverage.scenarios import DEVELOPMENT, HELD_OUT
+from benchmarks.coverage.scenarios import CONFIRMATION, DEVELOPMENT, HELD_OUT
 
-PARTS = {"development": DEVELOPMENT, "held-out": HELD_OUT}
+PARTS = {"development": DEVELOPMENT, "held-out": HELD_OUT, "confirmation": CONFIRMATION}
 
 
 def measure(scenarios, datasets, folder):
@@ -56,7 +56,7 @@ def summary(singles, pairs):
         "naive coverage, mean / worst": mean_and_worst("naive"),
         "pairs tied in risk": str(len(ties)),
         "worst size, default / corrected t": " / ".join(
-            percent(np.nanmax([getattr(pair, field) for pair in ties]))
+            percent(np.fmax.reduce([np.nan, *(getattr(pair, field) for pair in ties)]))
             for field in ("rejects", "corrected_t_rejects")
         ),
         "other pairs": str(len(others)),
@@ -112,7 +112,9 @@ def main():
         }
     columns = {part: summary(*result) for part, result in results.items()}
     if len(results) > 1:
-        columns["all"] = summary(*([*a, *b] for a, b in zip(*results.values(), strict=True)))
+        columns["all"] = summary(
+            *(list(chain(*side)) for side in zip(*results.values(), strict=True))
+        )
     names = next(iter(columns.values()))
     show("Summary", ["", *columns], [[n, *(own[n] for own in columns.values())] for n in names])
     for part, result in results.items():

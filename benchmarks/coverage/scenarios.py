@@ -1,6 +1,7 @@
 """What is simulated. A setting is one scenario's law and plan, with one model and one metric.
 
-The scenarios in ``HELD_OUT`` were not looked at until the rules in ``outfold.stats`` were fixed.
+``HELD_OUT`` was not looked at until the rules in ``outfold.stats`` were fixed, but for two terms
+that it prompted: for R2 near 0 and for few groups. ``CONFIRMATION`` shaped no rule.
 """
 
 from dataclasses import dataclass, field
@@ -89,6 +90,7 @@ class Scenario:
 S = Scenario
 ALL, HARD, SOFT = ("error", "log_loss", "auc"), ("error",), ("error", "auc")
 MAE, R2 = ("mse", "mae"), ("mse", "r2")
+OTHERS = ("error", "f1", "balanced_accuracy", "brier", "average_precision")
 HALVES = ((0, 2), (2, 4))
 
 DEVELOPMENT = [
@@ -155,3 +157,11 @@ HELD_OUT = [
     S("nested tie", NestedTie(3, 6, 800), 1000, "5-fold", ("OLS",), columns=((0, 3), (0, 6))),
     S("tied", Numbers(4), 100, "10-fold", ("10-NN",), columns=HALVES),
 ]  # fmt: skip
+
+CONFIRMATION = [
+    S("no signal", Numbers(5, strength=0), 150, "10-fold", ("OLS", "tuned ridge"), R2),
+    S("weak signal", Numbers(12, strength=0.3), 300, "5-fold", ("ridge", "lasso"), R2),
+    S("8 groups", Grouped(20), 160, "leave-one-out", ("ridge", "10-NN")),
+    S("15 uneven groups", Grouped(12, uneven=True), 180, "5-fold", ("OLS",), R2),
+    S("uneven classes", Classes(5, 1.5, -1.5), 200, "5-fold", ("logistic", "10-NN"), OTHERS),
+]

@@ -1,7 +1,7 @@
 """By how much the variance of an estimate exceeds that of independent losses.
 
-Each tested row also trains the models that test the others. The constants here were set on the
-development settings of benchmarks/coverage.
+Each tested row also trains the models that test the others. The constants here were set with
+benchmarks/coverage.
 """
 
 import numpy as np
@@ -13,6 +13,8 @@ from outfold.stats.spread import overlap
 
 # Shares of the overlap. Effects of rows on each other in pairs can add all of it, at most.
 _UNKNOWN_MODEL, _LINEAR_MODEL, _PAIR_OF_RATES = 0.7, 0.1, 0.75
+_R2_NEAR_ZERO = 1.5
+_FEW_GROUPS = 4.0
 _COUPLING_IN_A_PAIR = 1.3
 _MOST_COUPLING_IN_TIME = 4.0
 
@@ -25,9 +27,13 @@ def inflation(table: LossTable) -> float:
     if is_temporal(layout):
         return min(coupling or 1.0, _MOST_COUPLING_IN_TIME)
     shared = overlap(layout)
-    if coupling is None:
-        return 1 + _UNKNOWN_MODEL * shared
-    return max(coupling + _LINEAR_MODEL * shared, 1 + _UNKNOWN_MODEL * shared * _instability(table))
+    factor = 1 + _UNKNOWN_MODEL * shared
+    if coupling is not None:
+        factor = max(coupling + _LINEAR_MODEL * shared, 1 + (factor - 1) * _instability(table))
+    if table.metric.name == "r2":
+        # Near 0, it is a small difference between the model and the mean.
+        factor = max(factor, 1 + _R2_NEAR_ZERO * shared * max(1 - abs(table.estimate), 0) ** 4)
+    return factor if layout.groups is None else factor + _FEW_GROUPS / (layout.groups.max() + 1)
 
 
 def paired_inflation(a: LossTable, b: LossTable) -> float:
