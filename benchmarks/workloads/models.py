@@ -92,7 +92,7 @@ def histogram_boosting(n_jobs):
 
 def shared_prefix(n_jobs):
     X, y = gaussian(4_000, 100)
-    steps = (QuantileTransformer(n_quantiles=200), PCA(20), QuadraticDiscriminantAnalysis())
+    steps = (QuantileTransformer(), PCA(20), QuadraticDiscriminantAnalysis())
     grid = {"quadraticdiscriminantanalysis__reg_param": np.linspace(0, 0.9, 12)}
 
     def cached():

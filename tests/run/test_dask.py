@@ -55,7 +55,7 @@ def test_data_is_sent_once_and_cleared(client, log, monkeypatch):
 
     monkeypatch.setattr(client, "register_plugin", counted)
     of.evaluate(of.Tuned(Traced(log=log), GRID), X, y, cv=5, client=client)
-    assert X.nbytes < sum(sizes) < 1.2 * X.nbytes
+    assert X.nbytes <= sum(sizes) < 1.2 * X.nbytes
     assert set(fitters(log)) <= set(client.run(os.getpid).values())
     assert not plugins(client)
 

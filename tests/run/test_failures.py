@@ -74,22 +74,21 @@ def test_no_worker_outlives_a_killed_caller(hanging):
 def test_ctrl_c_does_not_wait_for_a_fit_in_this_process(monkeypatch):
     monkeypatch.setattr("outfold.run.pool.crews.cores", lambda: 2)
     monkeypatch.setattr("outfold.run.pool.crews._SECONDS_ALONE", 600)
-    released, fits = threading.Event(), []
+    released, went_on = threading.Event(), []
 
     class Stuck(Traced):
         def fit(self, X, y):
-            if self.shift < 2:
-                return super().fit(X, y)
-            fits.append(threading.current_thread())
-            os.kill(os.getpid(), signal.SIGINT)
-            released.wait()
-            fits.append("went on")
+            if self.shift == 2:
+                os.kill(os.getpid(), signal.SIGINT)
+                released.wait()
+                went_on.append(True)
+            return super().fit(X, y)
 
     with pytest.raises(KeyboardInterrupt, match="kept 20 finished fits"):
         of.select(Stuck(), GRID, X, y)
     released.set()
-    fits[0].join()
-    assert len(fits) == 1
+    wait_until(lambda: all(thread.name != "outfold-fits" for thread in threading.enumerate()))
+    assert not went_on
 
 
 @pytest.mark.parametrize("n_jobs", [1, None])
