@@ -24,8 +24,6 @@ from outfold.stats.multiple import confidence_set_p_values, holm
 from outfold.stats.paired import difference
 from outfold.stats.rules import pick
 
-__all__ = ["Comparison", "compare"]
-
 BASELINE = "baseline"
 _ALPHA = 0.05
 

@@ -9,11 +9,11 @@ from sklearn.base import clone
 from outfold.api.delegate import Delegate
 from outfold.core.data import Structure
 from outfold.core.errors import OutfoldError
-from outfold.core.fitting import routes
 from outfold.core.learner import Learner, parts_of
 from outfold.core.schedule import Schedule
 from outfold.core.tables import count_rows
-from outfold.plans import as_plan
+from outfold.core.training import routes
+from outfold.plans.choose import inner_plan
 
 _DEFAULT_FOLDS = 5
 
@@ -36,7 +36,7 @@ class WithInnerFolds(Delegate):
         if structure is not None and (is_open or _is_declared(structure)):
             require_same_rows(structure, X, type(model).__name__)
             folds = cv or max(min(_DEFAULT_FOLDS, structure.n_units), 2)
-            model.cv = list(as_plan(folds).schedule(structure, self.random_state))
+            model.cv = list(inner_plan(folds, structure).schedule(structure, self.random_state))
         self.best_estimator_ = model.fit(X, y, **params)
         return self
 
@@ -47,8 +47,7 @@ class WithInnerFolds(Delegate):
 
 
 def require_same_rows(structure: Structure, X: Any, name: str) -> None:
-    has_structure = structure.groups is not None or structure.times is not None
-    if has_structure and structure.n != count_rows(X):
+    if structure.constrains_folds and structure.n != count_rows(X):
         raise OutfoldError(
             f"A step before {name} changes the rows, so their groups and times are lost. "
             "Put the whole pipeline inside Tuned."
@@ -57,7 +56,7 @@ def require_same_rows(structure: Structure, X: Any, name: str) -> None:
 
 def with_inner_folds(learner: Learner, structure: Structure, outer: Schedule, seed: int) -> Learner:
     """The learner, with each step that cross-validates by itself told how to cut its rows."""
-    if structure.groups is None and structure.times is None and outer.design.kind != "bootstrap":
+    if not structure.constrains_folds and outer.design.kind != "bootstrap":
         return learner
     return replace(learner, estimator=_wrapped(learner.estimator, structure, seed))
 

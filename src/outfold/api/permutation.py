@@ -20,8 +20,6 @@ from outfold.run.settings import RunOptions
 from outfold.stats.rules import TIE
 from outfold.stats.shuffles import Shuffles, shuffles_for
 
-__all__ = ["PermutationTest", "permutation_test"]
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PermutationTest(Result):

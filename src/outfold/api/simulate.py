@@ -31,8 +31,6 @@ from outfold.run.settings import RunOptions, Settings
 from outfold.stats.components import Components, variance_components
 from outfold.stats.serial import is_temporal
 
-__all__ = ["Simulation", "simulate"]
-
 Generator = Callable[[int, np.random.Generator], Any]
 _ROLES = ("groups", "time", "sample_weight")
 

@@ -18,6 +18,7 @@ from outfold.api.select import Selection, run_selection
 from outfold.api.study import open_study
 from outfold.core import tables
 from outfold.core.data import Structure
+from outfold.plans.choose import Inside, inner_plan
 from outfold.run.settings import RunOptions
 
 _SEARCH_FOLDS = 5
@@ -92,16 +93,17 @@ class Tuned(Delegate):
         X, y, sample_weight = map(sized, (X, y, sample_weight))
         warn_of_column_target(self.first_model, y)
         options: RunOptions = {"seed": self.random_state or 0}
+        cv = self.cv
         if structure is not None:
             require_same_rows(structure, X, "Tuned")
             options = {**options, "n_jobs": 1, "progress": False}
             groups, time = structure.groups, structure.times and structure.times.values
+            if structure.inner_plan is not None:
+                cv = Inside(inner_plan(cv, structure), structure)
         rows = {"groups": groups, "time": time, "sample_weight": sample_weight}
         with familiar_errors(self.first_model, X, y, sample_weight):
             models = families_of(self.model)
-            study = open_study(
-                models, X, y, cv=self.cv, metric=self.metric, options=options, **rows
-            )
+            study = open_study(models, X, y, cv=cv, metric=self.metric, options=options, **rows)
             search = open_search(study, self.model, self.grid, study.metrics, **self.search_options)
             selection = run_selection(search)
         self.best_params_, self.best_estimator_ = selection.best_params, selection.model

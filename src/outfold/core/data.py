@@ -41,6 +41,11 @@ class Structure:
         return np.arange(self.n) if self.groups is None else self.groups
 
     @property
+    def constrains_folds(self) -> bool:
+        """Whether folds cut at random from these rows would leak."""
+        return any(rule is not None for rule in (self.groups, self.times, self.inner_plan))
+
+    @property
     def unit_name(self) -> str:
         if self.groups is None:
             return "row"

@@ -21,7 +21,6 @@ from outfold.core.steps import steps_of, transformed, with_last_step
 from outfold.core.stopping import StoppingSet, part_for_stopping
 from outfold.core.tables import snapshot
 from outfold.core.training import Training
-from outfold.core.training import routes as routes
 
 _IMMUTABLE = frozenset({type(None), bool, int, float, str})
 _TREES = ("TreeClassifier", "TreesClassifier", "ForestClassifier")

@@ -4,10 +4,11 @@ import ctypes
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache, lru_cache
+from functools import cache
 
 import joblib
-from threadpoolctl import ThreadpoolController
+
+from outfold.core.threads import libraries, limited
 
 
 @cache
@@ -23,40 +24,20 @@ def threads_for(tasks: int) -> int:
     share = cores() // tasks
     if share <= 1:
         return 1
-    return min([share, *(library.num_threads for library in _libraries().lib_controllers)])
-
-
-def _libraries() -> ThreadpoolController:
-    # A scan is slow, and only an import can have loaded another library since the last.
-    return _scan(len(sys.modules))
-
-
-@lru_cache(maxsize=1)
-def _scan(modules: int) -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-@contextmanager
-def _limited(api: str, threads: int) -> Iterator[None]:
-    with ExitStack() as undo:
-        for library in _libraries().lib_controllers:
-            if library.user_api == api and (before := library.num_threads) != threads:
-                library.set_num_threads(threads)
-                undo.callback(library.set_num_threads, before)
-        yield
+    return min([share, *(library.num_threads for library in libraries())])
 
 
 @contextmanager
 def process_limit(threads: int) -> Iterator[None]:
     """Limit the libraries whose setting holds for the whole process."""
-    with _limited("blas", threads), _lightgbm_limited(threads):
+    with limited("blas", threads), _lightgbm_limited(threads):
         yield
 
 
 @contextmanager
 def thread_limit(threads: int) -> Iterator[None]:
     """Limit OpenMP, which keeps a setting for each thread."""
-    with _limited("openmp", threads):
+    with limited("openmp", threads):
         yield
 
 

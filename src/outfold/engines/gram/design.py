@@ -10,7 +10,7 @@ from scipy.linalg import blas
 
 from outfold.core import tables
 from outfold.core.arrays import Array
-from outfold.engines.gram.threads import share_out
+from outfold.engines.threads import share_out
 
 _CHUNK_VALUES = 50_000
 _CHUNK_ROWS = 384

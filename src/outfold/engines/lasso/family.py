@@ -12,13 +12,13 @@ from outfold.core.data import Dataset
 from outfold.core.engine import Block, Family, Request
 from outfold.core.fitting import final_step
 from outfold.core.rounds import HeldOut, Partition
-from outfold.engines.blas import one_thread
 from outfold.engines.gram import Design, TrainingSets, read_chain
 from outfold.engines.lasso.path import Ladder
 from outfold.engines.lasso.problem import Settings
 from outfold.engines.lasso.rows import Columns
 from outfold.engines.lasso.tall import Tall
 from outfold.engines.lasso.wide import Wide
+from outfold.engines.threads import one_thread
 
 _STEP_VALUES = 4_000_000
 # A Gram matrix of up to this many columns costs less than the calls of a few fits.

@@ -9,12 +9,12 @@ import numpy as np
 from outfold.core.arrays import Array
 from outfold.core.engine import Block, Request
 from outfold.core.findings import Finding
-from outfold.engines.blas import one_thread
 from outfold.engines.gram import LinearFits, Moments, TrainingSets, linear_outputs
 from outfold.engines.lasso.descent import Stop, replay
 from outfold.engines.lasso.fidelity import count_faithful
 from outfold.engines.lasso.path import Ladder, solve_path
 from outfold.engines.lasso.problem import GramProblem
+from outfold.engines.threads import one_thread
 
 # Fewer alphas than this are quicker to replay one by one than to join by a path.
 _LEAST_ALPHAS = 3

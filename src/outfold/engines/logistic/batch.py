@@ -8,8 +8,8 @@ import numpy as np
 from scipy import linalg, sparse
 
 from outfold.core.arrays import Array
-from outfold.engines.blas import one_thread
 from outfold.engines.gram.moments import standard_scales
+from outfold.engines.threads import one_thread
 
 # A variance this far below the mean square that it came from has lost half its digits.
 _CANCELLATION = 1e-8

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.linalg import lapack
 
 from outfold.core.arrays import Array
-from outfold.engines.blas import one_thread
 from outfold.engines.logistic.batch import Batch
 from outfold.engines.logistic.lbfgs import Solution, minimize
 from outfold.engines.logistic.objective import Objective, probabilities
+from outfold.engines.threads import one_thread
 
 _MAX_ITER = 60
 _CHUNK_VALUES = 131_072

@@ -15,7 +15,6 @@ from outfold.core.rounds import HeldOut, Partition, Round, Windows
 from outfold.engines.gram import Chain, Moments
 from outfold.engines.gram.predict import rows_per_split, squared_errors, wants_squares
 from outfold.engines.gram.solve import PENALTIES_PER_REDUCTION
-from outfold.engines.gram.threads import serial_blas
 from outfold.engines.kernel.dual import Answer
 from outfold.engines.ridge.classes import class_counts, class_outputs
 from outfold.engines.ridge.forward import forecast, forward_step
@@ -23,6 +22,7 @@ from outfold.engines.ridge.hat import Hat
 from outfold.engines.ridge.primal import Primal
 from outfold.engines.ridge.problem import Problem, rank_findings
 from outfold.engines.ridge.wide import Wide
+from outfold.engines.threads import serial_blas
 
 Route = Literal["primal", "hat", "forward", "wide"]
 

@@ -8,10 +8,10 @@ import numpy as np
 from outfold.core.arrays import Array, RowSets
 from outfold.engines.gram import Moments
 from outfold.engines.gram.moments import diagonals
-from outfold.engines.gram.threads import share_out
 from outfold.engines.kernel.inverse import equal_sized, swamps
 from outfold.engines.ridge.problem import Problem
 from outfold.engines.ridge.roots import keeps, root_of_rows
+from outfold.engines.threads import share_out
 
 # Leaving rows out divides by one less their leverage, which must not be mostly rounding.
 LEAST_SLACK = 1e-3

@@ -25,6 +25,7 @@ def folder_name(data: Dataset, settings: Settings, config: dict[str, Any]) -> st
     structure = data.structure
     whole = [] if structure.table is None or structure.table is data.X else [structure.table]
     rows = [data.y, data.classes, data.weights, structure.groups, structure.times]
+    rows.append(structure.inner_plan)
     libraries = [__version__, np.__version__, scipy.__version__, sklearn.__version__]
     setup = [int(settings.seed), settings.engine, config, sys.version_info[:2]]
     parts = [[_parts_of_table(X) for X in (data.X, *whole)], rows, libraries, setup]

@@ -6,12 +6,11 @@ So BLAS is held to one thread, and as many threads as it had take a share of the
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
+from outfold.core.threads import limited
 
 T = TypeVar("T")
 
@@ -21,21 +20,20 @@ _VALUES_PER_THREAD = 250_000
 _freed: ContextVar[int] = ContextVar("freed", default=1)
 
 
-@cache
-def _libraries() -> list[Any]:
-    return ThreadpoolController().select(user_api="blas").lib_controllers
-
-
 @contextmanager
-def serial_blas(width: int) -> Iterator[None]:
-    """Hold BLAS to one thread while working on matrices of a small ``width``."""
+def one_thread(when: bool = True) -> Iterator[None]:
+    """Hold BLAS to one thread over a run of small calls.
+
+    NumPy and SciPy each bring a pool of threads, and calls that alternate set them competing.
+    """
     with ExitStack() as undo:
-        for library in _libraries() if width <= _NARROW else ():
-            if (threads := library.num_threads) > 1:
-                library.set_num_threads(1)
-                undo.callback(library.set_num_threads, threads)
-                undo.callback(_freed.reset, _freed.set(threads))
+        if when and (threads := undo.enter_context(limited("blas", 1))) > 1:
+            undo.callback(_freed.reset, _freed.set(threads))
         yield
+
+
+def serial_blas(width: int) -> AbstractContextManager[None]:
+    return one_thread(width <= _NARROW)
 
 
 def share_out(
