@@ -17,6 +17,7 @@ from sklearn.datasets import load_digits
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 import outfold as of
 
@@ -78,7 +79,9 @@ def test_discrete_data_takes_at_most_one_fit_per_split():
     X, y = load_digits(return_X_y=True)
     grid = {"n_neighbors": [1, 2, 3, 8]}
     case = Case(X[:500] // 6, y[:500])
-    result = assert_matches_refit(model_for(10), grid, case, "kfold", "neighbors")
+    # Which of two equally near rows scikit-learn takes depends on its number of threads.
+    with threadpool_limits(1):
+        result = assert_matches_refit(model_for(10), grid, case, "kfold", "neighbors")
     assert "real fits: 5\n" in result.explain() + "\n"
 
 

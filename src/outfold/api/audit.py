@@ -179,8 +179,7 @@ class _Audit:
         extra = self.data.n - int(copies.max()) - 1
         message = (
             f"Apart from identifiers, {plural(extra, 'row')} of {self.data.n:,} repeat another "
-            "row. "
-            "Leave the identifiers out, and the copies will be kept in one fold."
+            "row. Leave the identifiers out, and the copies will be kept in one fold."
         )
         return Finding("duplicate-rows", message)
 
@@ -204,8 +203,7 @@ class _Audit:
         message = (
             f"About {1 - (clusters.max() + 1) / len(rows):.0%} of rows are near copies of another. "
             f"With each set kept in one fold, {contrast[1]}. Declare what they share as the "
-            "groups, "
-            "or drop them."
+            "groups, or drop them."
         )
         return Finding("duplicate-rows", message, serious=True)
 

@@ -146,11 +146,8 @@ def bootstrap_error(
     if lead.need.probes or len(study.metrics) > 1:
         raise OutfoldError("bootstrap_error takes one metric: a name, or a loss(y_true, y_pred).")
     recipe, sink = make_recipe(model, study), _DrawSink(study, draws.counts)
-    need, rows, design = (
-        Need(lead.need.predicted, lead.need.scores),
-        draws.rows,
-        study.schedule.design,
-    )
+    need = Need(lead.need.predicted, lead.need.scores)
+    rows, design = draws.rows, study.schedule.design
     full, _ = study.runner.drive(
         [
             recipe.assess(Schedule((Listed([rows], RowSets.of([rows])),), design), need),

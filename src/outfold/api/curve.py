@@ -150,8 +150,7 @@ def _diagnose(metric: Metric, sizes: Array, train: Array, points: Sequence[Estim
     if not gap >= _WIDE_GAP:
         return (
             f"Training and validation {metric.name} are close {scores}: the limit is bias or "
-            "noise. "
-            "More data will not help much. A richer model or better features might."
+            "noise. More data will not help much. A richer model or better features might."
         )
     apart = f"Training and validation {metric.name} are far apart {scores}"
     beyond_noise = not gain * error < points[-1].se
@@ -159,8 +158,8 @@ def _diagnose(metric: Metric, sizes: Array, train: Array, points: Sequence[Estim
         return f"{apart}: the limit is variance. More data would help, and so might regularisation."
     return (
         f"{apart}, but validation gained nothing clear from {sizes[half]:,} to {sizes[-1]:,} "
-        "rows: the "
-        "limit is variance. Try regularisation or a simpler model before collecting more data."
+        "rows: the limit is variance. Try regularisation or a simpler model before collecting "
+        "more data."
     )
 
 
@@ -195,10 +194,8 @@ def learning_curve(
     )
     if len(study.metrics) > 1:
         raise OutfoldError("learning_curve takes one metric. Call it once for each.")
-    recipe, queue = (
-        make_recipe(model, study),
-        Queue.of(study.data.structure, study.schedule, study.seed),
-    )
+    recipe = make_recipe(model, study)
+    queue = Queue.of(study.data.structure, study.schedule, study.seed)
     schedules = queue.shrink(study.schedule, _read_sizes(sizes, study))
     rows, train, estimates = zip(
         *study.runner.drive([_point(recipe, s) for s in schedules]), strict=True

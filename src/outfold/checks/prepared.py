@@ -27,9 +27,8 @@ def scaling_findings(values: Array) -> Iterator[Finding]:
             yield Finding(
                 "scaled-before-split",
                 f"{scaled.sum()} of {len(scaled)} numeric columns have exactly {sign}, so they "
-                "were "
-                f"scaled with the test rows in view. The effect is small, of the order of 1 in "
-                f"{len(values):,}. Pass the raw columns, and scale in a Pipeline.",
+                "were scaled with the test rows in view. The effect is small, of the order of 1 "
+                f"in {len(values):,}. Pass the raw columns, and scale in a Pipeline.",
             )
 
 

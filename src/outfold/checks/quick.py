@@ -64,7 +64,6 @@ def _missing_classes(data: Dataset, schedule: Schedule) -> Iterator[Finding]:
             yield Finding(
                 "class-missing",
                 f"Class {str(data.classes[rare])!r} ({plural(counts[rare], 'row')}) has no "
-                "training "
-                f"rows in fold {splits[0]}{others}, so no model there can predict it. Collect more "
-                "of it, or merge it with another class.",
+                f"training rows in fold {splits[0]}{others}, so no model there can predict it. "
+                "Collect more of it, or merge it with another class.",
             )

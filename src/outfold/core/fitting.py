@@ -22,6 +22,8 @@ from outfold.core.stopping import StoppingSet, part_for_stopping
 from outfold.core.tables import snapshot
 from outfold.core.training import Training
 
+# The decision score of a class that the model never saw.
+UNSEEN_SCORE = -1e300
 _IMMUTABLE = frozenset({type(None), bool, int, float, str})
 _TREES = ("TreeClassifier", "TreesClassifier", "ForestClassifier")
 _BAYES = ("BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MultinomialNB")
@@ -194,7 +196,7 @@ def as_scores(raw: Any, seen: Any, data: Dataset, probabilities: bool) -> Array:
         scores = np.column_stack([1 - scores if probabilities else -scores, scores])
     if seen is None or np.array_equal(seen, data.classes):
         return scores.reshape(len(scores), len(data.classes))
-    widened = np.full((len(scores), len(data.classes)), 0.0 if probabilities else -1e300)
+    widened = np.full((len(scores), len(data.classes)), 0.0 if probabilities else UNSEEN_SCORE)
     widened[:, class_positions(np.asarray(seen), data.classes)] = scores[:, : len(seen)]
     return widened
 

@@ -11,6 +11,7 @@ from outfold.core.provenance import Provenance, Tuning
 from outfold.core.schedule import Design
 from outfold.report.sources import SOURCES, Source
 from outfold.stats.default import default_method
+from outfold.stats.effects import has_effects
 from outfold.stats.inflation import inflation
 from outfold.stats.serial import is_temporal
 from outfold.stats.shapes import is_rate
@@ -148,7 +149,7 @@ class Methods:
         if method == "wilson":
             self.say(f"The 95% intervals are binomial score intervals {self.cite('wilson')}")
             return
-        factor = self._factor(tables) if _has_row_effects(table) else ""
+        factor = self._factor(tables) if has_effects(table) else ""
         self.say(f"The 95% intervals (method “{method}”) rest on {self._variance(table)}{factor}")
         if is_rate(table):
             self.say(f"They take the form of a score interval {self.cite('wilson')}")
@@ -156,14 +157,14 @@ class Methods:
             self.say("They are formed on a logarithmic scale, and lengthened towards a heavy tail")
 
     def _variance(self, table: LossTable) -> str:
-        if not _has_row_effects(table) and len(table.layout.tested) == 1:
+        if not has_effects(table) and len(table.layout.tested) == 1:
             return "a jackknife over blocks of the test set"
         if is_temporal(table.layout):
             return (
                 f"an equal-weighted cosine estimate of variance {self.cite('lazarus')}, after "
                 "taking out a first-order autoregression, to allow for serial dependence"
             )
-        if not _has_row_effects(table):
+        if not has_effects(table):
             return (
                 f"the variance of the splits' scores, corrected for overlap {self.cite('nadeau')}"
             )
@@ -188,16 +189,17 @@ class Methods:
         )
 
     def paired_tests(self, table: LossTable) -> None:
-        as_ratio = _has_row_effects(table) and _is_logarithmic(table)
+        as_ratio = has_effects(table) and _is_logarithmic(table)
         scale = " of the log ratio of their errors" if as_ratio else ""
         self.say(
             f"All models shared their splits, and were compared by two-sided paired tests{scale}, "
             "with the same kind of variance"
         )
         self.say(
-            f"The p-values were adjusted over all pairs {self.cite('holm')}; the intervals of the "
-            "differences were not. A model counted as tied with the best if the 95% model "
-            f"confidence set {self.cite('hansen')} held it or its adjusted p-value exceeded 0.05"
+            "Each p-value against the best model is the larger of its step-down adjustment "
+            f"{self.cite('holm')} and its value in the model confidence set "
+            f"{self.cite('hansen')}; the intervals of the differences are not adjusted. A model "
+            "counted as tied with the best if that p-value exceeded 0.05"
         )
 
     def software(self, run: Provenance, engines: Sequence[str] = ()) -> None:
@@ -230,7 +232,3 @@ def _inner_words(inner: Design, run: Provenance) -> str:
 def _is_logarithmic(table: LossTable) -> bool:
     metric = table.metric
     return not is_rate(table) and (metric.shape == "positive" or metric.bounds[1] < float("inf"))
-
-
-def _has_row_effects(table: LossTable) -> bool:
-    return table.metric.aggregation != "fold" or table.metric.name == "auc"

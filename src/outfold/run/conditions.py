@@ -95,9 +95,10 @@ def _warnings_gathered(filters: list[Any]) -> Iterator[None]:
 
     with warnings.catch_warnings():
         # Python shows a warning once per place, but here every fit that gives it is counted.
-        warnings.filters = [
+        always: list[Any] = [
             rule if rule[0] in ("ignore", "error") else ("always", *rule[1:]) for rule in filters
         ]
+        warnings.filters = always
         warnings.simplefilter("always", append=True)
         warnings.showwarning = gather  # type: ignore[assignment]
         yield

@@ -7,7 +7,7 @@ import numpy as np
 
 from outfold.core.estimate import Estimate
 from outfold.core.losses import Layout, LossTable
-from outfold.stats.effects import Effects, effects_of
+from outfold.stats.effects import Effects, effects_of, has_effects
 from outfold.stats.inflation import inflation
 from outfold.stats.published import wilson_score
 from outfold.stats.scored import spread_of_scores
@@ -25,8 +25,7 @@ def default_method(table: LossTable) -> str:
         return "wilson"
     if is_temporal(table.layout):
         return "serial"
-    has_effects = table.metric.aggregation != "fold" or table.metric.name == "auc"
-    return "calibrated" if has_effects else "split-scores"
+    return "calibrated" if has_effects(table) else "split-scores"
 
 
 def default_interval(table: LossTable, level: float = 0.95) -> Estimate:

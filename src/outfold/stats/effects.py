@@ -25,10 +25,15 @@ class Effects:
         return Effects(self.weights, self.moves - other.moves)
 
 
+def has_effects(table: LossTable) -> bool:
+    """Of the metrics that are computed within a fold, only AUC can be cut into rows."""
+    return table.metric.aggregation != "fold" or table.metric.name == "auc"
+
+
 def effects_of(table: LossTable) -> Effects | None:
     """Effects on the mean loss of a "row" metric, else on the metric; None if it has none."""
     if table.metric.aggregation == "fold":
-        return auc_effects(table) if table.metric.name == "auc" else None
+        return auc_effects(table) if has_effects(table) else None
     values = table.row_influence if table.row_losses is None else table.row_losses
     if values is None:
         return None

@@ -96,7 +96,7 @@ class LogisticFamily(Family):
         if is_lbfgs and done < count:
             wanted = np.zeros((len(piloted), len(Cs)), dtype=bool)
             wanted[:, done:count] = True
-            wanted[np.ix_(piloted, list(pilot.fitted))] = False
+            wanted[np.ix_(piloted, np.fromiter(pilot.fitted, np.intp))] = False
             yield from solve.as_lbfgs(batch, Cs, wanted, model.tol, model.max_iter)
 
     def _vouches(self, batch: Batch, Cs: Array, pilot: Pilot, piloted: Array, last: int) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from outfold.core.arrays import Array
 from outfold.core.data import Dataset
 from outfold.core.engine import Request
+from outfold.core.fitting import UNSEEN_SCORE
 from outfold.core.outputs import Outputs
 from outfold.core.rounds import HeldOut, Round, Windows
 from outfold.engines.gram import Design, Moments, TrainingSets
@@ -16,7 +17,6 @@ from outfold.engines.gram.moments import diagonals
 from outfold.engines.gram.predict import rows_per_split
 from outfold.engines.kernel.dual import Answer
 
-_UNSEEN = -1e300
 _TIE = 1e-9
 
 
@@ -103,7 +103,7 @@ def class_outputs(
         scores = np.concatenate([-scores, scores], axis=2) if request.need.scores else scores
     else:
         if not is_seen.all():
-            scores = np.where(np.repeat(is_seen, tested.sizes, axis=0), scores, _UNSEEN)
+            scores = np.where(np.repeat(is_seen, tested.sizes, axis=0), scores, UNSEEN_SCORE)
         best = scores.max(axis=2, keepdims=True)
         is_best = scores > best - _TIE
         predicted, is_tied = is_best.argmax(axis=2), np.count_nonzero(is_best, axis=2) > 1

@@ -38,16 +38,9 @@ def forecast(
     problem: Problem, sets: TrainingSets, round: Windows, splits: range, alphas: Array
 ) -> tuple[Array, Array]:
     """(M, N, t) predictions of the tested rows, and (M, S) soundness."""
-    design, size, chosen = (
-        problem.design,
-        block_rows(problem.design.p),
-        slice(splits.start, splits.stop),
-    )
-    stops, starts, ends = (
-        round.train_stop[chosen],
-        round.test_start[chosen],
-        round.test_stop[chosen],
-    )
+    design, chosen = problem.design, slice(splits.start, splits.stop)
+    size, stops = block_rows(design.p), round.train_stop[chosen]
+    starts, ends = round.test_start[chosen], round.test_stop[chosen]
     block_of, known = np.divmod(stops - stops[0], size)
     origins = stops[0] + size * np.arange(block_of[-1] + 1)
     span = size - 1 + int((ends - stops).max())
