@@ -117,6 +117,26 @@ def test_the_baseline_suits_the_metric_and_gives_way():
     ]
 
 
+@pytest.mark.parametrize("metric", ["error", "balanced_accuracy"])
+@pytest.mark.parametrize("cv", [of.LeaveOneOut(), of.KFold(10, stratify=False)])
+def test_even_classes_do_not_put_the_baseline_below_chance(echo_class, metric, cv):
+    result = of.compare([echo_class()], X, np.arange(120) % 2, metric=[metric, "brier"], cv=cv)
+    assert result.estimates["baseline"] == pytest.approx(0.5)
+    assert result.evaluations["baseline"].estimates["brier"] == pytest.approx(0.25, abs=0.02)
+    assert "No model beats the baseline" in result.verdict
+
+
+def test_a_design_without_a_test_gives_no_verdict_on_the_baseline():
+    result = of.compare(PAIR, X, X[:, 0], groups=np.arange(120) // 30, cv=of.Holdout())
+    assert result.verdict == "a has the best mse, but this design cannot test its lead."
+
+
+def test_a_strong_baseline_of_ones_own_casts_no_doubt_on_the_features():
+    result = of.compare({"b": PAIR["b"], "baseline": PAIR["a"]}, X, y)
+    assert [finding.code for finding in result.findings] == ["no-skill"]
+    assert "features" not in result.findings[0].message
+
+
 def test_holm_agrees_with_statsmodels():
     from statsmodels.stats.multitest import multipletests
 
@@ -147,6 +167,7 @@ def test_the_best_of_many_equals_seldom_stands_alone(echo):
     [
         (lambda: of.compare({}, X, y), "needs models"),
         (lambda: of.compare(Ridge(), X, y), "needs models"),
+        (lambda: of.compare(PAIR, X, y, baseline=Ridge()), "name a model 'baseline'"),
         (lambda: of.compare({"a": Ridge(), "b": LogisticRegression()}, X, y > 0), "one kind"),
         (lambda: of.compare(PAIR, X, y).difference("a", "c"), "Unknown model"),
         (lambda: of.compare(PAIR, X, y).difference("a", "b", "mcnemar"), "one test set"),

@@ -102,6 +102,8 @@ class Comparison(Result):
     @property
     def verdict(self) -> str:
         """What the comparison shows, in one or two sentences."""
+        if self._pairs and not any(pair.has_interval for pair in self._pairs.values()):
+            return f"{self.best} has the best {self.metric}, but this design cannot test its lead."
         return " ".join(filter(None, (self._on_the_models(), self._on_the_baseline())))
 
     def _on_the_models(self) -> str:
@@ -236,16 +238,33 @@ def baseline_for(study: Study) -> Any:
     return DummyClassifier(strategy="prior")
 
 
-def _findings(comparison: Comparison, study: Study) -> tuple[Finding, ...]:
+def _with_one_label(baseline: Evaluation) -> Evaluation:
+    """The class-share baseline, predicting the commonest class of all rows in every split.
+
+    Where classes are about even, the commonest class of a training set is the one that its test
+    set lacks. Leave-one-out would find it always wrong, and any model would beat it.
+    """
+    table, layout = baseline.table, baseline.table.layout
+    if layout.design.kind == "rolling" or len(layout.tested) == 1 or layout.truth.ndim > 1:
+        return baseline
+    assert table.outputs.predicted is not None
+    commonest = np.bincount(layout.truth, layout.weights).argmax()
+    outputs = replace(table.outputs, predicted=np.full_like(table.outputs.predicted, commonest))
+    return replace(baseline, table=replace(table, outputs=outputs))
+
+
+def _findings(comparison: Comparison, study: Study, own_baseline: bool) -> tuple[Finding, ...]:
     findings = list(study.findings)
     for name, evaluation in comparison.evaluations.items():
         own = (finding for finding in evaluation.findings if finding not in study.findings)
         findings += [replace(finding, message=f"{name}: {finding.message}") for finding in own]
     if len(comparison.evaluations) > 1 and BASELINE in comparison.best_set:
-        message = (
-            "No model does clearly better than the baseline. The features may say little about "
-            "the target, or there may be too few rows to show it."
-        )
+        message = "No model does clearly better than the baseline."
+        if not own_baseline:
+            message += (
+                " The features may say little about the target, or there may be too few rows to "
+                "show it."
+            )
         findings.append(Finding("no-skill", message))
     return tuple(findings)
 
@@ -273,6 +292,8 @@ def compare(
     'ridge beats the baseline.'
     """
     named = _named(models)
+    if not isinstance(baseline, bool | np.bool_):
+        raise OutfoldError("baseline is True or False. To use your own, name a model 'baseline'.")
     study = open_study(
         list(named.values()),
         X,
@@ -284,11 +305,14 @@ def compare(
         sample_weight=sample_weight,
         options=options,
     )
-    if baseline and BASELINE not in named:
+    own_baseline = BASELINE in named
+    if baseline and not own_baseline:
         named[BASELINE] = baseline_for(study)
     recipes = [make_recipe(model, study, name) for name, model in named.items()]
     evaluations = dict(zip(named, evaluate_all(recipes, study), strict=True))
+    if baseline and not own_baseline and named[BASELINE].strategy == "prior":
+        evaluations[BASELINE] = _with_one_label(evaluations[BASELINE])
     comparison = Comparison(evaluations, (), study.frame_kind)
     # The findings need the paired tests, which a copy would have to run again.
-    object.__setattr__(comparison, "findings", _findings(comparison, study))
+    object.__setattr__(comparison, "findings", _findings(comparison, study, own_baseline))
     return comparison
