@@ -4,16 +4,26 @@ from oracle import refit_estimate, refit_estimates, regression_data
 from scipy import sparse, stats
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import LinearRegression, Ridge
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, validation_curve
+from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
+from sklearn.model_selection import (
+    GridSearchCV,
+    KFold,
+    RepeatedKFold,
+    ShuffleSplit,
+    cross_val_score,
+    validation_curve,
+)
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.svm import SVR
+from sklearn.tree import DecisionTreeRegressor
 from spies import Spy, numbered
 
 import outfold as of
+from outfold.api.candidates import complexity
+from outfold.core.learner import Learner
 
 ALPHAS = {"alpha": np.logspace(-1, 3, 9)}
 
@@ -135,6 +145,99 @@ def test_the_winner_of_a_hundred_on_noise_is_reported_at_chance(metric, cv):
     assert abs(np.mean(own) - 0.5) > 0.07
     assert abs(np.mean(corrected) - 0.5) < 0.03
     assert not nested or abs(np.mean(nested) - 0.5) < 0.03
+
+
+@pytest.mark.parametrize(
+    "cv",
+    [
+        of.Bootstrap(6),
+        ShuffleSplit(6, test_size=0.6, random_state=0),
+        RepeatedKFold(n_splits=2, n_repeats=4, random_state=0),
+        of.RollingOrigin(40, horizon=130, step=5),
+    ],
+)
+def test_the_correction_of_auc_holds_where_test_sets_overlap(cv):
+    corrected = []
+    for seed in range(5):
+        X, y = np.random.default_rng(seed).normal(size=(200, 40)), np.arange(200) % 2
+        result = of.select(OneColumn(), {"column": range(40)}, X, y, cv=cv, metric="auc")
+        corrected.append(result.estimate)
+    assert np.mean(corrected) < 0.54
+
+
+def test_a_scorer_on_overlapping_test_sets_cannot_be_corrected():
+    def scorer(model, X, y):
+        return model.score(X, y)
+
+    result = of.select(Ridge(), ALPHAS, *regression_data(), cv=of.Bootstrap(5), metric=scorer)
+    assert np.isnan(result.estimate)
+    assert "Use K-fold." in str(result)
+
+
+def test_auc_on_pairs_cannot_be_corrected():
+    (X, y), cv = regression_data(), of.LeavePOut(2, sample=200)
+    result = of.select(OneColumn(), {"column": [0, 1]}, X, (y > 0) * 1, cv=cv, metric="auc")
+    assert np.isnan(result.estimate)
+
+
+def test_the_winner_gets_no_interval_from_equal_scores_or_two_groups():
+    X, y = regression_data()
+    perfect = of.select(OneColumn(), {"column": [0, 1]}, X, (X[:, 0] > 0).astype(int))
+    two_groups = of.select(Ridge(), ALPHAS, X, y, groups=np.arange(len(y)) % 2)
+    for result in (perfect, two_groups):
+        assert np.isfinite(result.estimate)
+        assert not result.interval().has_interval
+
+
+def test_the_correction_after_a_race_says_that_it_is_incomplete():
+    X, y = regression_data()
+    raced = of.select(Stored(), {"column": [0, 1]}, np.column_stack([y, X]), y + X[:, 1], race=True)
+    assert "survivors" in raced.interval().note
+
+
+def test_a_setting_drawn_twice_does_not_tie_with_itself():
+    result = of.select(Stored(), {"column": stats.randint(0, 2)}, *regression_data(), draws=8)
+    assert not result.findings
+    assert len(result.summary().rows) == 2
+
+
+@pytest.mark.parametrize(
+    ("model", "grid", "found"),
+    [
+        (
+            {"ridge": Ridge(), "lasso": Lasso()},
+            {"ridge": {"alpha": [10, 100, 1000]}, "lasso": {"alpha": [9, 99, 999]}},
+            True,
+        ),
+        (ElasticNet(0.01), {"l1_ratio": [0.1, 0.5, 1.0]}, False),
+    ],
+)
+def test_the_edge_is_that_of_the_winners_own_grid_and_can_be_passed(model, grid, found):
+    X, _ = regression_data()
+    findings = of.select(model, grid, X, X[:, 0]).findings
+    assert ("grid-edge" in [finding.code for finding in findings]) == found
+
+
+@pytest.mark.parametrize("unlimited", [None, 0, -1])
+def test_no_limit_is_the_most_complex(unlimited):
+    learners = [Learner(Stored(), "trees", {"max_depth": depth}) for depth in (unlimited, 5, 2)]
+    assert list(complexity(learners, None)) == [2, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("grid", "simpler", "reason"),
+    [
+        ({"min_samples_leaf": [2, 0.4]}, None, "counts and as shares"),
+        ({"max_depth": [1, 2]}, "max_depth", "simpler must be a function"),
+        ({"max_depth": [1, 2]}, lambda params: params["depth"], "KeyError"),
+        ({"max_depth": [1, None]}, lambda params: params["max_depth"], "sorted"),
+        ({"ccp_alpha": stats.loguniform}, None, "lacks its arguments"),
+        ({"max_depth": np.array(2)}, None, "in a list"),
+    ],
+)
+def test_a_search_that_makes_no_sense_is_refused(grid, simpler, reason):
+    with pytest.raises(of.OutfoldError, match=reason):
+        of.select(DecisionTreeRegressor(), grid, *regression_data(), rule="1se", simpler=simpler)
 
 
 @pytest.mark.parametrize("declared", ["groups", "time"])

@@ -1,7 +1,9 @@
 """Turn a model and a grid into candidates, and say which of them are simpler."""
 
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -29,6 +31,17 @@ _COMPLEXITY = {
         "radius reg_alpha reg_lambda reg_param shrinkage var_smoothing".split(),
         -1,
     ),
+}
+
+# Parameters that take a count or a share, so that 2 and 0.5 have no order.
+_COUNT_OR_SHARE = ("min_samples_", "max_features", "max_samples", "n_components", "n_features_to")
+# Values past which a grid cannot go, besides 0 and a smallest count of 1.
+_LIMITS = {
+    **dict.fromkeys(("max_leaf_nodes", "min_samples_split", "n_bins", "n_knots", "num_leaves"), 2),
+    **dict.fromkeys(
+        ("colsample_bytree", "l1_ratio", "max_features", "max_samples", "subsample"), 1
+    ),
+    "percentile": 100,
 }
 
 
@@ -80,7 +93,13 @@ def _settings(grid: Any, draws: int | None, seed: int) -> list[dict[str, Any]]:
 
 def _values(name: str, values: Any) -> Any:
     if hasattr(values, "rvs"):
+        if getattr(values, "numargs", 0):
+            raise OutfoldError(
+                f"The distribution for {name} lacks its arguments. Call it: loguniform(1, 10)."
+            )
         return values
+    if getattr(values, "ndim", None) == 0:
+        values = values.item()
     if isinstance(values, str) or not hasattr(values, "__len__") or hasattr(values, "fit"):
         raise OutfoldError(f"The grid gives {name} as {values!r}. Put its values in a list.")
     if not len(values):
@@ -100,18 +119,41 @@ def varied(learners: Sequence[Learner]) -> list[str]:
 
 def edge_findings(learners: Sequence[Learner], winners: Sequence[int]) -> list[Finding]:
     """A finding for each numeric parameter whose grid ends where most winners lie."""
+    if not len(winners):
+        return []
+    # Two families may share a parameter's name, but not its grid.
+    family, _ = Counter(_family(learners[winner]) for winner in winners).most_common(1)[0]
+    rivals = [learner for learner in learners if _family(learner) == family]
+    chosen = [learners[winner].params for winner in winners if _family(learners[winner]) == family]
     findings = []
-    for name in varied(learners) if len(winners) else ():
-        tried = [learner.params[name] for learner in learners if name in learner.params]
+    for name in varied(rivals):
+        tried = [learner.params[name] for learner in rivals if name in learner.params]
         if not all(isinstance(value, Real) for value in tried) or len(set(tried)) < 3:
             continue
+        if _mixes_counts_and_shares(name, tried) or name.endswith("random_state"):
+            continue
         for side, edge in (("smallest", min(tried)), ("largest", max(tried))):
-            count = sum(learners[winner].params.get(name) == edge for winner in winners)
+            count = sum(params.get(name) == edge for params in chosen)
             is_floor = edge == 0 or (side == "smallest" and edge == 1 and isinstance(edge, int))
-            if 2 * count > len(winners) and not is_floor:
+            is_limit = is_floor or edge == _LIMITS.get(_short(name))
+            if 2 * count > len(winners) and not is_limit:
                 message = f"The chosen {name}, {edge:.4g}, is the {side} tried. Extend the grid."
                 findings.append(Finding("grid-edge", message))
     return findings
+
+
+def _family(learner: Learner) -> str | None:
+    family = learner.params.get("model")
+    return family if isinstance(family, str) else None
+
+
+def _short(name: str) -> str:
+    return name.rpartition("__")[2]
+
+
+def _mixes_counts_and_shares(name: str, values: Sequence[Any]) -> bool:
+    kinds = {isinstance(value, Integral) for value in values if isinstance(value, Real)}
+    return len(kinds) > 1 and _short(name).startswith(_COUNT_OR_SHARE)
 
 
 def complexity(learners: Sequence[Learner], simpler: Callable[[Any], Any] | None) -> Array:
@@ -120,21 +162,35 @@ def complexity(learners: Sequence[Learner], simpler: Callable[[Any], Any] | None
         keys = [
             _known_complexity(learner, name) for name in _sole(learners) for learner in learners
         ]
-    else:
-        keys = [simpler(dict(learner.params)) for learner in learners]
-    ranks = {key: rank for rank, key in enumerate(sorted(set(keys)))}
-    return np.array([ranks[key] for key in keys] or [0] * len(learners))
+        return _ranks(keys or [0] * len(learners))
+    try:
+        return _ranks([simpler(dict(learner.params)) for learner in learners])
+    except (TypeError, KeyError) as error:
+        raise OutfoldError(
+            "simpler must be a function that turns each candidate's parameters into a key that "
+            f"can be sorted, such as a number or a tuple of numbers. It gave {error!r}."
+        ) from error
+
+
+def _ranks(keys: Sequence[Any]) -> Array:
+    ordered = sorted(keys)
+    return np.array([bisect_left(ordered, key) for key in keys])
 
 
 def _sole(learners: Sequence[Learner]) -> list[str]:
     if len(names := varied(learners)) > 1:
         raise _cannot_tell(f"when {listing(names)} all vary", names[0])
+    for name in names:
+        if _mixes_counts_and_shares(name, [learner.params.get(name) for learner in learners]):
+            raise _cannot_tell(f"when {name} is given both as counts and as shares", name)
     return names
 
 
 def _known_complexity(learner: Learner, name: str) -> float:
-    short, value = name.rpartition("__")[2], learner.params.get(name, "absent")
-    if value is None and short.startswith(("max_", "n_components")):
+    short, value = _short(name), learner.params.get(name, "absent")
+    # "No limit" is None in scikit-learn, 0 in XGBoost, and -1 in LightGBM and libsvm.
+    is_unlimited = value is None or (isinstance(value, Integral) and int(value) <= 0)
+    if is_unlimited and short.startswith(("max_", "n_components")):
         value = np.inf
     if short not in _COMPLEXITY or not isinstance(value, Real):
         raise _cannot_tell(f"from {name}={value!r}", name)

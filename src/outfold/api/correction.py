@@ -1,8 +1,9 @@
 """Gather what the winner's correction needs: every candidate's sums over independent bundles."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice
 
 import numpy as np
 from scipy import sparse
@@ -23,6 +24,25 @@ from outfold.stats.winner import out_of_bag_winners
 _BUNDLES = 1000
 _MOST_SUMS = 10_000_000
 _FOLDS_TO_RESAMPLE = 5
+_MOST_PASSES = 9
+_LEAST_SHARE_KEPT = 0.2
+
+
+def _passes(tested: RowSets) -> Iterator[slice]:
+    """Runs of consecutive splits that test each tested row once, until one falls short.
+
+    Only within such a run are the splits' scores independent enough to be resampled.
+    """
+    count, start = np.count_nonzero(np.bincount(tested.rows)), 0
+    while start < len(tested):
+        stop = int(np.searchsorted(tested.offsets, tested.offsets[start] + count))
+        if stop > len(tested):
+            return
+        rows = tested.between(start, stop).rows
+        if len(rows) != count or np.bincount(rows).max() > 1:
+            return
+        yield slice(start, stop)
+        start = stop
 
 
 class Correction:
@@ -34,11 +54,11 @@ class Correction:
         self.search, self.metric = search, search.metric
         self.schedule, self.data = search.study.schedule, search.study.data
         self._heard = np.zeros(len(search.roster.learners), dtype=np.intp)
-        folds = len(self.schedule.rounds[0])
         # A score within a fold cannot be cut into rows, so the folds themselves are resampled.
-        self._by_fold = self.metric.aggregation == "fold" and (
-            folds >= _FOLDS_TO_RESAMPLE or bool(self.metric.need.probes)
-        )
+        is_within = self.metric.aggregation == "fold"
+        self._passes = [*islice(_passes(self.schedule.tested), _MOST_PASSES)] if is_within else []
+        folds = self._passes[0].stop if self._passes else 0
+        self._by_fold = folds >= _FOLDS_TO_RESAMPLE or bool(self.metric.need.probes)
 
     def listener(self) -> "Correction | None":
         return None if self._by_fold or self.search.is_cheap(self.schedule) else self
@@ -113,8 +133,11 @@ class Correction:
         cells, bundles = self._cells(everything, tested), self._bundle_of[tested.rows]
         weights = cells.weights
         if self.metric.aggregation == "fold":
+            whole = self.metric.cell_weights(cells).sum()
             _, bundles, cells = self._regrouped(cells, bundles)
             weights = self.metric.cell_weights(cells)
+            # Tiny test sets, such as pairs, seldom have both classes within one bundle.
+            weights = weights * (weights.sum() >= _LEAST_SHARE_KEPT * whole)
         totals = np.bincount(bundles, weights, self._sums.shape[1]).astype(float)
         return ScoreTable(
             self.metric, np.where(complete[:, None, None], self._sums, np.nan), totals
@@ -125,14 +148,9 @@ class Correction:
         margin, ranks = self.search.margin(self.table), self.search.complexity
         if self._by_fold:
             # Folds of different repeats share rows, so each repeat is resampled by itself.
-            starts = self.schedule.starts
-            tables = [self.table.subset(slice(a, b)) for a, b in pairwise(starts[:10])]
+            tables = [self.table.subset(splits) for splits in self._passes]
         else:
             tables = [self._bundle_table(np.isfinite(self.table.estimates))]
         seed = self.search.study.seed
-        return np.concatenate(
-            [
-                out_of_bag_winners(t, lambda losses: pick(losses, margin, ranks), seed)
-                for t in tables
-            ]
-        )
+        draws = (out_of_bag_winners(t, lambda own: pick(own, margin, ranks), seed) for t in tables)
+        return np.concatenate([np.empty(0), *draws])

@@ -1,6 +1,6 @@
 """``select``: which of these candidates should I use, and how well will it do?"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Unpack
@@ -22,8 +22,13 @@ from outfold.core.result import Result, Summary
 from outfold.core.scores import ScoreTable
 from outfold.run.settings import RunOptions
 from outfold.stats.rules import TIE
+from outfold.stats.shapes import without_interval
+from outfold.stats.suitable import require_level
 
 _CANDIDATES_SHOWN = 5
+# With four units or fewer, more of the draws than this leave out only the best, or only the worst.
+_MOST_AT_AN_END = 0.1
+_RACED = "The correction sees only the survivors of the race, so a little optimism remains."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,16 +77,21 @@ class Selection(Result):
 
     def interval(self, level: float = 0.95) -> Estimate:
         """The corrected estimate, with the percentile interval of its bootstrap."""
-        if not 0 < level < 1:
-            raise OutfoldError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+        require_level(level)
         draws, method = self.winner_draws, "BBC-CV"
         if not len(draws):
-            note = "The test rows are too few to correct the winner's score. Use K-fold."
+            note = "These test sets cannot correct the winner's score. Use K-fold."
             return Estimate(np.nan, np.nan, np.nan, np.nan, method, self.target, level, note=note)
         is_alone = np.isfinite(self.estimates).sum() == 1
         value = self.estimates[self.best_index] if is_alone else draws.mean()
+        if min(np.mean(draws == end) for end in (draws.min(), draws.max())) > _MOST_AT_AN_END:
+            why = "the scores do not vary, or come from too few groups, folds or times"
+            return without_interval(float(value), why, method, self.target, level)
         low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2]).tolist()
-        return Estimate(float(value), float(draws.std()), low, high, method, self.target, level)
+        tuning = self.provenance.tuning
+        note = _RACED if tuning and tuning.race and np.isnan(self.estimates).any() else ""
+        se = float(draws.std())
+        return Estimate(float(value), se, low, high, method, self.target, level, note=note)
 
     @cached_property
     def winner_draws(self) -> Array:
@@ -119,7 +129,7 @@ class Selection(Result):
 
     def summary(self) -> Summary:
         ranked = np.argsort(self.tables[0].metric.sign * self.estimates, kind="stable").tolist()
-        shown = list(dict.fromkeys([self.best_index, *ranked]))[:_CANDIDATES_SHOWN]
+        shown = _distinct(self.candidates, [self.best_index, *ranked])[:_CANDIDATES_SHOWN]
         rows = [
             (
                 describe(self.candidates[i]) or self.name,
@@ -127,6 +137,7 @@ class Selection(Result):
             )
             for i in shown
         ]
+        corrected = str(self.interval()).removesuffix(".")
         rule = "The simplest within one standard error" if self.rule == "1se" else "The best"
         return Summary(
             f"{self.name}: {plural(len(self.candidates), 'candidate')}, by {self.design}",
@@ -134,11 +145,21 @@ class Selection(Result):
             rows,
             [
                 f"{rule} is {rows[0][0]}.",
-                f"Corrected for having been picked, its {self.metric} is {self.interval()}.",
+                f"Corrected for having been picked, its {self.metric} is {corrected}.",
                 f"This is the {self.target}.",
             ],
             self.findings,
         )
+
+
+def _distinct(candidates: Sequence[Mapping[str, Any]], indices: Iterable[int]) -> list[int]:
+    """The first of ``indices`` for each setting. A random search can draw one several times."""
+    firsts: dict[frozenset, int] = {}
+    for index in indices:
+        setting = candidates[index].items()
+        key = frozenset((name, repr(v) if np.isscalar(v) else id(v)) for name, v in setting)
+        firsts.setdefault(key, index)
+    return list(firsts.values())
 
 
 def _plain(values: list[Any]) -> list[Any]:
@@ -181,7 +202,8 @@ def selection_of(correction: Correction, tables: tuple[ScoreTable, ...]) -> Sele
 
 
 def _ties(search: Search, table: ScoreTable, best: int) -> list[Finding]:
-    tied = np.count_nonzero(np.isclose(table.estimates, table.estimates[best], rtol=TIE, atol=0))
+    equal = np.flatnonzero(np.isclose(table.estimates, table.estimates[best], rtol=TIE, atol=0))
+    tied = len(_distinct([learner.params for learner in search.roster.learners], equal.tolist()))
     if tied < 2 or search.complexity is not None or not varied(search.roster.learners):
         return []
     message = (
