@@ -2,7 +2,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from sklearn.dummy import DummyRegressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 
 import outfold as of
@@ -52,7 +52,42 @@ def test_selection_shares():
     assert result.rescore("mae").truth == pytest.approx(np.sqrt(2 / np.pi * result.truth), rel=0.15)
 
 
-@pytest.mark.parametrize("generate", [None, lambda n, rng: np.ones(n), lambda n, rng: (1, 2, 3)])
+def test_the_truth_of_a_holdout_is_more_precise_than_its_estimate():
+    plan = of.Holdout(0.9)
+    result = of.simulate(DummyRegressor(), linear, 4000, cv=plan, datasets=20, sizes=())
+    assert result.truths["mse"].std() < result.estimates.std() / 2
+
+
+def test_the_bootstrap_is_pessimistic_about_all_rows():
+    result = of.simulate(LinearRegression(), linear, 20, cv=of.Bootstrap(2), datasets=40)
+    assert result.risk[20] == pytest.approx(risk_of_least_squares(20), rel=0.1)
+    assert result.truth > 1.15 * result.risk[20]
+
+
+def test_no_bias_is_shown_where_no_truth_was_measured():
+    def series(n, rng):
+        return *linear(n, rng), {"time": np.arange(n)}
+
+    assert "bias" not in str(of.simulate(Ridge(), series, 20, datasets=2))
+
+
+def test_fresh_rows_without_a_class_are_refused():
+    def rare(n, rng):
+        return rng.normal(size=(n, 1)), np.where(np.arange(n) < 20, np.arange(n) % 2, 2)
+
+    with pytest.raises(of.OutfoldError, match=r"data set 0.*Raise test_rows"):
+        of.simulate(DummyClassifier(), rare, 30, cv=2, test_rows=10)
+
+
+def test_roles_come_from_the_generator():
+    with pytest.raises(of.OutfoldError, match="groups comes from generate"):
+        of.simulate(Ridge(), linear, 20, groups=np.arange(20))
+
+
+@pytest.mark.parametrize(
+    "generate",
+    [None, lambda n, rng: np.ones(n), lambda n, rng: (1, 2, 3), lambda n, rng: linear(20, rng)],
+)
 def test_a_bad_generator_is_refused(generate):
     with pytest.raises(of.OutfoldError, match="generate"):
         of.simulate(Ridge(), generate, 20)

@@ -1,7 +1,7 @@
 """``simulate``: try a design on data whose law is known."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Unpack
@@ -12,7 +12,7 @@ from outfold.api.coupling import with_coupling
 from outfold.api.evaluate import Evaluation, evaluate
 from outfold.api.recipe import make_recipe
 from outfold.api.select import run_selection
-from outfold.api.study import open_study
+from outfold.api.study import Study, open_study
 from outfold.core.arrays import Array, RowSets
 from outfold.core.data import Dataset
 from outfold.core.errors import OutfoldError, require_count, unknown
@@ -33,6 +33,10 @@ from outfold.stats.serial import is_temporal
 
 Generator = Callable[[int, np.random.Generator], Any]
 _ROLES = ("groups", "time", "sample_weight")
+_FEWEST_FRESH_ROWS = 2000
+# The truth is itself measured. From this many times the tested rows, its noise costs an interval
+# under half a point of coverage.
+_FRESH_PER_TESTED = 30
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,9 +124,10 @@ class Simulation(Result):
     def summary(self) -> Summary:
         first = self.evaluations[0]
         rows = [(f"true {self.metric} at {n:,} rows", number(v)) for n, v in self.risk.items()]
+        rows.append(("mean estimate", number(float(self.estimates.mean()))))
+        if not is_temporal(first.table.layout):
+            rows.append(("bias", number(self.bias)))
         rows += [
-            ("mean estimate", number(float(self.estimates.mean()))),
-            ("bias", number(self.bias)),
             ("standard deviation", number(self.variance**0.5)),
             ("coverage of the 95% interval", f"{self.coverage():.1%}"),
         ]
@@ -149,6 +154,10 @@ def _draw(generate: Generator, n: int, rng: np.random.Generator) -> dict[str, An
             "generate(n, rng) must return (X, y), or (X, y, roles) where roles is a dict of "
             "groups, time or sample_weight."
         )
+    if hasattr(drawn[1], "__len__") and not n / 2 <= len(drawn[1]) <= 2 * n:
+        raise OutfoldError(
+            f"generate(n, rng) gave {len(drawn[1]):,} rows for n = {n:,}. Draw n rows."
+        )
     return {"X": drawn[0], "y": drawn[1], **roles}
 
 
@@ -169,10 +178,28 @@ class _Design:
     cv: Any
     metric: Any
     sizes: Sequence[int]
-    test_rows: int
+    datasets: int
+    test_rows: int | None
     options: RunOptions
 
-    def trial(self, index: int) -> _Trial:
+    def trials(self) -> Iterator[_Trial]:
+        for index in range(self.datasets):
+            try:
+                yield self._trial(index)
+            except OutfoldError as error:
+                raise type(error)(f"In simulated data set {index}: {error}") from error
+
+    def _fresh(self, study: Study, rng: np.random.Generator) -> Dataset:
+        # A single split has a truth of its own. Any other truth is a mean over all data sets.
+        is_single, classes = len(study.schedule) == 1, study.data.classes
+        tested = len(study.schedule.tested.rows) if is_single else self.n // self.datasets
+        rows = self.test_rows or max(_FEWEST_FRESH_ROWS, _FRESH_PER_TESTED * tested)
+        fresh = read_dataset(classify=classes is not None, **_draw(self.generate, rows, rng))
+        if classes is not None and not np.isin(classes, np.asarray(fresh.classes)).all():
+            raise OutfoldError(f"The {rows:,} fresh rows lack a class. Raise test_rows.")
+        return fresh
+
+    def _trial(self, index: int) -> _Trial:
         rng = np.random.default_rng([self.options.get("seed", 0), index])
         options: RunOptions = {**self.options, "seed": int(rng.integers(2**32))}
         drawn = _draw(self.generate, self.n, rng)
@@ -186,8 +213,7 @@ class _Design:
         split = index % len(study.schedule)
         learner = recipe.search.roster.learners[recipe.picks[split] if recipe.picks else 0]
         train = study.schedule.train(split)
-        drawn = _draw(self.generate, self.test_rows, rng)
-        fresh = read_dataset(classify=study.data.classes is not None, **drawn)
+        fresh = self._fresh(study, rng)
         metrics = resolve_metrics(self.metric, fresh, [self.model])
         with global_generator_kept(), prechecked():
             own = _on_fresh_rows(fit_rows(learner.estimator, study.data, train), fresh, metrics)
@@ -227,7 +253,9 @@ def _gather(trials: Sequence[_Trial], seed: int) -> Simulation:
             size: _mean([trial.by_size[size][position] for trial in trials], name)
             for size in trials[0].by_size
         }
-        risk[first.table.layout.train_size] = _mean(own, name)
+        # A resample of n rows has copies among them, and is worth fewer than n.
+        if first.table.layout.design.kind != "bootstrap":
+            risk[first.table.layout.train_size] = _mean(own, name)
         risks[name] = dict(sorted(risk.items()))
     evaluations = tuple(trial.evaluation for trial in trials)
     provenance = replace(first.provenance, seed=seed)
@@ -243,27 +271,34 @@ def simulate(
     metric: Any = None,
     datasets: int = 200,
     sizes: Sequence[int] | None = None,
-    test_rows: int = 2000,
+    test_rows: int | None = None,
     **options: Unpack[RunOptions],
 ) -> Simulation:
     """Evaluate ``model`` on many data sets of ``n`` rows, and measure the truth on fresh rows.
 
     ``generate(n, rng)`` draws ``(X, y)`` from one fixed law, or ``(X, y, {"groups": ...})``.
     The true performance is measured at the plan's training size and at ``sizes`` (by default
-    ``n``). Two simulations with one generator and seed share their data sets and splits.
+    ``n``), on ``test_rows`` fresh rows: by default 2,000, or more if the estimate is precise.
+    Two simulations with one generator and seed share their data sets and splits.
 
     >>> from sklearn.dummy import DummyRegressor
     >>> noise = lambda n, rng: (rng.normal(size=(n, 1)), rng.normal(size=n))
     >>> list(simulate(DummyRegressor(), noise, 10, cv=2, datasets=20).risk)
     [5, 10]
     """
+    if roles := [role for role in _ROLES if role in options]:
+        raise OutfoldError(
+            f"{roles[0]} comes from generate. Return (X, y, {{{roles[0]!r}: values}})."
+        )
     seed = Settings.of(options).seed
     if not callable(generate):
         raise OutfoldError("generate must be a function (n, rng) that returns (X, y).")
     sizes = [n] if sizes is None else list(np.atleast_1d(sizes).tolist())
-    for name, count in {"n": n, "datasets": datasets, "test_rows": test_rows}.items():
-        require_count(name, count, 2)
+    require_count("n", n, 2)
+    require_count("datasets", datasets, 2)
+    if test_rows is not None:
+        require_count("test_rows", test_rows, 2)
     for size in sizes:
         require_count("Each size", size, 2)
-    design = _Design(model, generate, n, cv, metric, sizes, test_rows, options)
-    return _gather([design.trial(index) for index in range(datasets)], seed)
+    design = _Design(model, generate, n, cv, metric, sizes, datasets, test_rows, options)
+    return _gather(list(design.trials()), seed)
