@@ -46,6 +46,14 @@ def test_other_targets_stay_in_their_group(echo):
     assert sorted(sources) == list(range(48)) != list(sources)
 
 
+def test_a_shuffle_within_groups_says_what_it_cannot_see(echo):
+    result = of.permutation_test(
+        echo(), GROUPS[:, None] * 1.0, GROUPS + y / 99, groups=GROUPS, permutations=3
+    )
+    assert result.p_value == 1
+    assert "telling groups apart" in str(result)
+
+
 def test_time_shifts_whole_dates(echo):
     shifts = (GROUPS[first_shuffle(echo, y, time=GROUPS)] - GROUPS) % 12
     assert len(set(shifts)) == 1

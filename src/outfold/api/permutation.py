@@ -18,7 +18,7 @@ from outfold.core.findings import Finding
 from outfold.core.result import Result, Summary
 from outfold.run.settings import RunOptions
 from outfold.stats.rules import TIE
-from outfold.stats.shuffles import Shuffles, shuffles_for
+from outfold.stats.shuffles import WITHIN_GROUPS, Shuffles, shuffles_for
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,11 +51,14 @@ class PermutationTest(Result):
 
     def summary(self) -> Summary:
         chance = number(float(np.nanmean(self.null)))
+        notes = [f"The target was {self.scheme}, {len(self.null):,} times."]
+        if self.scheme == WITHIN_GROUPS:
+            notes.append("Skill at telling groups apart survives that, and counts as chance here.")
         return Summary(
             f"{self.evaluation.name} against chance, by {self.evaluation.design}",
             ("metric", "estimate", "by chance", "p"),
             [(self.metric, number(self.estimate), chance, f"{self.p_value:.3g}")],
-            [f"The target was {self.scheme}, {len(self.null):,} times."],
+            notes,
             self.findings,
         )
 

@@ -10,6 +10,8 @@ from outfold.core.arrays import Array
 from outfold.core.losses import Layout
 from outfold.stats.serial import is_temporal
 
+WITHIN_GROUPS = "shuffled within each group"
+
 
 @dataclass(frozen=True, eq=False)
 class Shuffles:
@@ -36,7 +38,7 @@ def shuffles_for(layout: Layout, rng: np.random.Generator) -> Shuffles:
         donors = (rng.permutation(rows[first])[codes] for _ in count())
         return Shuffles("shuffled among whole groups", _placed(n, rows, donors), False)
     donors = (rows[np.lexsort((rng.random(len(rows)), codes))] for _ in count())
-    scheme = "shuffled" if layout.groups is None else "shuffled within each group"
+    scheme = "shuffled" if layout.groups is None else WITHIN_GROUPS
     return Shuffles(scheme, _placed(n, rows, donors))
 
 
