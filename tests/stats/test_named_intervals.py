@@ -155,3 +155,8 @@ def test_a_method_that_does_not_fit_is_refused(echo, method, options, reason):
 def test_a_bad_level_is_refused(echo, level):
     with pytest.raises(of.OutfoldError, match="between 0 and 1"):
         of.evaluate(echo(), X, y).interval(level)
+
+
+def test_conservative_z_says_when_its_test_sets_are_too_small(echo_class):
+    result = of.evaluate(echo_class(), X[:12], np.arange(12) % 2, metric="auc", cv=2)
+    assert "too few to have auc" in result.interval(method="conservative-z").note

@@ -80,6 +80,8 @@ def _conservative_z(table: LossTable, recipe: Recipe) -> tuple[float, Spread, st
     ]
     schedule = Schedule(tuple(round for run in runs for round in run.rounds), runs[0].design)
     fitted = recipe.table_on(schedule).under(table.metric)
+    if not fitted.metric.cell_weights(fitted.layout.cells).reshape(len(runs), -1).any(axis=1).all():
+        raise NoInterval(f"a tenth of the rows is too few to have {table.metric.name}")
     target = replace(fitted.layout, train_sizes=runs[0].train_sizes).target
     return *refitted.conservative_z(fitted, _HOLDOUTS), target
 
