@@ -4,7 +4,7 @@ from oracle import refit_estimate, refit_estimates, regression_data
 from scipy import sparse, stats
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
+from sklearn.linear_model import Lasso, LinearRegression, Ridge
 from sklearn.model_selection import (
     GridSearchCV,
     KFold,
@@ -209,7 +209,7 @@ def test_a_setting_drawn_twice_does_not_tie_with_itself():
             {"ridge": {"alpha": [10, 100, 1000]}, "lasso": {"alpha": [9, 99, 999]}},
             True,
         ),
-        (ElasticNet(0.01), {"l1_ratio": [0.1, 0.5, 1.0]}, False),
+        (DecisionTreeRegressor(), {"min_samples_split": [2, 20, 40]}, False),
     ],
 )
 def test_the_edge_is_that_of_the_winners_own_grid_and_can_be_passed(model, grid, found):
