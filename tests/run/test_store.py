@@ -1,4 +1,6 @@
 import errno
+import functools
+import importlib
 import os
 import sqlite3
 import sys
@@ -8,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import sklearn
 from hypothesis import given, settings
@@ -157,6 +161,61 @@ def test_changed_user_code_is_never_served(number, options, monkeypatch, tmp_pat
     assert prediction(str) == (total, 3)
     assert prediction(lambda source: f"# A comment.\n{source}") == (total, 0)
     assert prediction(lambda source: source.replace(str(number), "0")) == (total - number, 3)
+
+
+def power(X, y, exponent):
+    return lambda new: (new[:, 0] ** exponent).astype(float)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda k: functools.update_wrapper(functools.partial(power, exponent=k), power),
+        lambda k: functools.partial(
+            lambda X, y, f: lambda new: f(new[:, 0]), f=np.frompyfunc(lambda x: x**k, 1, 1)
+        ),
+    ],
+)
+def test_a_function_that_hides_behind_a_name_is_never_served(make, options):
+    def model(k):
+        function = make(k)
+        return of.FunctionModel(lambda X, y: function(X, y))
+
+    assert of.evaluate(model(1), X, y, **options).estimate != (
+        of.evaluate(model(2), X, y, **options).estimate
+    )
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_folder_without_init_is_user_code(n_jobs, options, tmp_path, monkeypatch):
+    name = f"folder_of_a_user_{n_jobs}"
+    (tmp_path / name).mkdir()
+    (tmp_path / name / "constants.py").write_text("LEVEL = 1")
+    monkeypatch.syspath_prepend(tmp_path)
+    constants, folder = importlib.import_module(f"{name}.constants"), sys.modules[name]
+    model = of.FunctionModel(lambda X, y: lambda new: np.full(len(new), folder.constants.LEVEL))
+    for constants.LEVEL in (1, 2):
+        result = of.evaluate(model, X, y, **options | {"n_jobs": n_jobs})
+        assert set(result.predictions["prediction"]) == {constants.LEVEL}
+        assert not {"not-parallel", "not-stored"} & {finding.code for finding in result.findings}
+
+
+def coded(names):
+    return pa.DictionaryArray.from_arrays([names.index(name) for name in "ab" * 40], list(names))
+
+
+@pytest.mark.parametrize(
+    ("table", "columns"),
+    [
+        (pa.table, [coded("ab"), coded("ba")]),
+        (pa.table, [pa.array(range(80), pa.timestamp("s", zone)) for zone in ("UTC", "+09:00")]),
+        (pa.table, [[gap, *y[1:]] for gap in (None, np.nan)]),
+        (pl.DataFrame, [[gap, *y[1:]] for gap in (None, np.nan)]),
+    ],
+)
+def test_tables_that_are_equal_only_as_arrays_are_told_apart(table, columns, options):
+    results = [of.evaluate(Traced(), table({"x": x}), y, **options) for x in columns * 2]
+    assert list(map(real_fits, results)) == [3, 3, 0, 0]
 
 
 def test_a_digest_is_the_same_in_another_process(tmp_path, monkeypatch):

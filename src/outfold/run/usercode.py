@@ -1,9 +1,12 @@
 """Tell the user's own code, which may change at any time, from installed libraries."""
 
+import os
 import site
 import sys
 import sysconfig
+from contextlib import suppress
 from functools import cache, lru_cache
+from importlib.machinery import NamespaceLoader
 from types import ModuleType
 
 
@@ -14,9 +17,15 @@ def _library_folders() -> tuple[str, ...]:
 
 
 def _file_of(module: object) -> str:
+    """The module's file. A package that has no ``__init__.py`` is given the name of one."""
     # A lazy module would be loaded by an ordinary look at its attributes.
     is_module = issubclass(type(module), ModuleType)
-    return (object.__getattribute__(module, "__dict__").get("__file__") or "") if is_module else ""
+    names = object.__getattribute__(module, "__dict__") if is_module else {}
+    if isinstance(names.get("__loader__"), NamespaceLoader):
+        with suppress(KeyError):  # Its parent may have been unloaded.
+            folders = [folder for folder in names["__path__"] if os.path.isdir(folder)]
+            return os.path.join(folders[0], "__init__.py") if folders else ""
+    return names.get("__file__") or ""
 
 
 def is_user_module(name: str | None) -> bool:

@@ -131,6 +131,11 @@ def _parts_of_object(value: Any) -> list[Any]:
         return [value.func]
     if isinstance(value, _INERT) or (isinstance(value, io.TextIOBase) and not value.readable()):
         return []
+    if isinstance(value, np.ufunc) and value.__name__.endswith("(vectorized)"):
+        raise TypeError("numpy.frompyfunc hides its function")
+    if isinstance(value, functools.partial):
+        # It may be dressed as a wrapper, but its arguments count.
+        return _reduced(value)
     if callable(value) or isinstance(value, classmethod):
         # Caches and compilers wrap a function, and pickle as its name alone.
         wrapped = getattr(value, "__wrapped__", None)

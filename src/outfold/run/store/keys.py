@@ -4,6 +4,7 @@ import sys
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import narwhals as nw
 import numpy as np
 import scipy
 import sklearn
@@ -38,7 +39,18 @@ def _parts_of_table(X: Any) -> list[Any]:
         # A model may read the index, and the categories that no row has.
         dtypes = X.dtypes if X.ndim == 2 else [X.dtype]
         parts += [X.index, [dtype for dtype in dtypes if dtype.name == "category"]]
+    elif tables.is_table(X):
+        parts += [_lost_in_an_array(X[name]) for name in tables.column_names(X)]
     return parts
+
+
+def _lost_in_an_array(column: Any) -> list[Any]:
+    """What a Polars or Arrow column holds beyond its values: nulls, time zone, categories."""
+    series = nw.from_native(column, series_only=True)
+    nulls = series.is_null().to_numpy() if series.null_count() else None
+    coded = [chunk for chunk in getattr(column, "chunks", ()) if hasattr(chunk, "dictionary")]
+    categories = [tables.fingerprint(np.asarray(chunk.dictionary)) for chunk in coded]
+    return [nulls, str(getattr(column, "type", "")), categories]
 
 
 class Keys:
