@@ -2,6 +2,7 @@ import os
 import pickle
 import random
 import signal
+import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -141,6 +142,18 @@ def test_a_dead_worker_is_replaced(log):
 def test_a_fit_that_keeps_killing_workers_is_named():
     with pytest.raises(of.FitError, match=r"shift=1 failed in split 0: .*worker 3 times \(Killed"):
         of.select(Traced(trouble="die", when=1.0), GRID, X, y, cv=of.Holdout(), n_jobs=2)
+
+
+def test_the_processes_of_a_stopped_fit_end_with_it(log):
+    def fit(X, y):
+        program = subprocess.Popen(["sleep", "20"])
+        Path(log).write_text(str(program.pid))
+        program.wait()
+
+    with pytest.raises(of.FitError, match="timeout"):
+        of.evaluate(of.FunctionModel(fit), X, y, cv=of.Holdout(), timeout=1, n_jobs=1)
+    (program,) = fitters(log)
+    wait_until(lambda: not is_running(program), seconds=5)
 
 
 def test_a_fit_past_its_timeout_fails_alone():

@@ -1,4 +1,5 @@
 import os
+import random
 import sys
 import threading
 import tracemalloc
@@ -64,6 +65,19 @@ def test_the_global_generator_is_seeded_and_put_back():
     draws = [reported(lambda X: np.random.rand(), n_jobs=n, seed=3) for n in (1, 2, None)]
     assert draws == [{np.random.RandomState(3).rand()}] * 3
     assert np.array_equal(np.random.get_state()[1], before)
+
+
+def test_pythons_generator_is_seeded_and_put_back():
+    before = random.getstate()
+    draws = [reported(lambda X: random.random(), n_jobs=n, seed=3) for n in (1, 2, None)]
+    assert draws == [{random.Random(3).random()}] * 3
+    assert random.getstate() == before
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_numpys_error_handling_reaches_fits(n_jobs):
+    with np.errstate(divide="raise"), pytest.raises(of.FitError, match="FloatingPointError"):
+        reported(lambda X: 1 / (1 / np.float64(0)), n_jobs=n_jobs)
 
 
 def test_a_fitted_model_is_left_alone():

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import joblib
+import numpy as np
 import sklearn
 
 from outfold.core.fitting import prechecked
@@ -35,6 +36,7 @@ class Conditions:
     inner_backend: str | None = None
     filters: list[Any] = field(default_factory=lambda: list(warnings.filters))
     config: dict[str, Any] = field(default_factory=sklearn.get_config)
+    float_errors: Any = field(default_factory=lambda: {**np.geterr(), "call": np.geterrcall()})
 
     @contextmanager
     def in_process(self) -> Iterator[None]:
@@ -47,6 +49,7 @@ class Conditions:
     @contextmanager
     def in_thread(self) -> Iterator[None]:
         with sklearn.config_context(**self.config), prechecked(), ExitStack() as stack:
+            stack.enter_context(np.errstate(**self.float_errors))
             if self.threads:
                 stack.enter_context(thread_limit(self.threads))
             if self.inner_backend:

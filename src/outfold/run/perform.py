@@ -1,5 +1,6 @@
 """Run tasks, the same way in every thread and process."""
 
+import random
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -40,8 +41,9 @@ def perform(family: Family, request: Request, seed: int) -> Outcome:
     try:
         this_thread.heard = heard
         if family.placement == "workers":
-            # An estimator without a random_state may draw from the global generator.
+            # An estimator without a random_state may draw from a global generator.
             np.random.seed(seed)
+            random.seed(int(seed))
         block = family.predict(request)
     except BaseException as error:
         return Outcome(None, error, tuple(dict.fromkeys(heard)), perf_counter() - started)
@@ -65,8 +67,9 @@ def perform_batch(
 
 @contextmanager
 def global_generator_kept() -> Iterator[None]:
-    state = np.random.get_state()
+    numpys, pythons = np.random.get_state(), random.getstate()
     try:
         yield
     finally:
-        np.random.set_state(state)
+        np.random.set_state(numpys)
+        random.setstate(pythons)

@@ -162,9 +162,20 @@ class Worker(Lane):
             _idle.append(self)
             return
         if self.is_alive:
-            with suppress(OSError):
-                os.kill(self._process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+            for pid in [self._process.pid, *_descendants(self._process.pid)]:
+                with suppress(OSError):
+                    os.kill(pid, getattr(signal, "SIGKILL", signal.SIGTERM))
         self._listener.join(1)
+
+
+def _descendants(pid: int) -> list[int]:
+    """The processes that a worker's fits have started, if psutil is there to list them."""
+    with suppress(ImportError):
+        import psutil
+
+        with suppress(psutil.Error):
+            return [child.pid for child in psutil.Process(pid).children(recursive=True)]
+    return []
 
 
 def _how_it_ended(code: int | None) -> str:
