@@ -59,6 +59,17 @@ def test_keyword_arguments_are_tunable():
     )
 
 
+def test_each_function_of_a_grid_keeps_its_own_defaults():
+    def low(X, y, level=1.0, shift=0.0):
+        return lambda new: np.full(len(new), level + shift)
+
+    def high(X, y, level=5.0, shift=0.0):
+        return low(X, y, level, shift)
+
+    selection = of.select(of.FunctionModel(low, shift=1), {"function": [low, high]}, X, y)
+    assert selection.estimates == pytest.approx([np.mean((y - at) ** 2) for at in (2, 6)])
+
+
 def test_the_verb_seeds_its_random_state():
     def guess(X, y, random_state=None):
         return lambda new: np.random.default_rng(random_state).choice(y, len(new))

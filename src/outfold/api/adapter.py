@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -15,6 +15,7 @@ from outfold.core.errors import OutfoldError, unknown
 from outfold.core.tables import count_rows, to_array
 
 _TASKS = ("regression", "classification", "probability")
+_TAKEN = ("function", "task", "sample_weight")
 
 
 class FunctionModel(BaseEstimator):
@@ -32,26 +33,36 @@ class FunctionModel(BaseEstimator):
     array([2.])
     """
 
+    function: Callable[..., Any]
+    task: str
+
     def __init__(
         self, function: Callable[..., Any], task: str = "regression", **params: Any
     ) -> None:
-        if not callable(function):
-            raise OutfoldError(f"FunctionModel takes a function fit(X, y), not {function!r}.")
-        if task not in _TASKS:
-            raise unknown("task", task, _TASKS)
-        self.function, self.task = function, task
-        self._params = _defaults(function)
-        self.set_params(**params)
+        self._given: dict[str, Any] = {}
+        self.set_params(function=function, task=task, **params)
+
+    @property
+    def _params(self) -> dict[str, Any]:
+        return _defaults(self.function) | self._given
+
+    def __sklearn_clone__(self) -> Self:
+        """Defaults stay the function's, so another function in its place gets its own."""
+        return type(self)(self.function, self.task, **clone(self._given, safe=False))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {"function": self.function, "task": self.task, **self._params}
 
     def set_params(self, **params: Any) -> Self:
         for name, value in params.items():
+            if name == "function" and not callable(value):
+                raise OutfoldError(f"FunctionModel takes a function fit(X, y), not {value!r}.")
+            if name == "task" and value not in _TASKS:
+                raise unknown("task", value, _TASKS)
             if name in ("function", "task"):
                 setattr(self, name, value)
             elif _takes(self.function, name):
-                self._params[name] = value
+                self._given[name] = value
             else:
                 raise unknown("parameter", name, self.get_params())
         return self
@@ -66,7 +77,7 @@ class FunctionModel(BaseEstimator):
         self.set_params(random_state=value)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        y, arguments = to_array(y), dict(self._params)
+        y, arguments = to_array(y), self._params
         if sample_weight is not None:
             if "sample_weight" not in inspect.signature(self.function).parameters:
                 raise OutfoldError(
@@ -138,9 +149,9 @@ class FunctionModel(BaseEstimator):
 
 
 def _options(function: Callable[..., Any]) -> list[inspect.Parameter]:
-    """The arguments after ``X`` and ``y``."""
+    """The arguments after ``X`` and ``y``, but for those whose names are taken."""
     parameters = list(inspect.signature(function).parameters.values())[2:]
-    return [parameter for parameter in parameters if parameter.name != "sample_weight"]
+    return [parameter for parameter in parameters if parameter.name not in _TAKEN]
 
 
 def _defaults(function: Callable[..., Any]) -> dict[str, Any]:
