@@ -12,6 +12,7 @@ from sklearn import config_context
 from sklearn import model_selection as theirs
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import BaggingRegressor
+from sklearn.feature_selection import RFECV
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -157,8 +158,24 @@ def test_a_model_with_folds_of_its_own_keeps_groups_whole():
         (theirs.GridSearchCV(Ridge(), ALPHAS, cv=theirs.KFold(3)), "cuts group"),
         (theirs.GridSearchCV(Ridge(), ALPHAS, cv=theirs.KFold(3), refit=first), "cuts group"),
         (BaggingRegressor(theirs.GridSearchCV(Ridge(), ALPHAS)), "out of reach"),
+        (RFECV(theirs.GridSearchCV(Ridge(), ALPHAS)), "out of reach"),
     ],
 )
 def test_inner_folds_that_would_cut_groups_are_refused(model, message):
     with pytest.raises(of.OutfoldError, match=message):
         of.evaluate(model, X, y, groups=GROUPS)
+
+
+@pytest.mark.parametrize(
+    "search",
+    [
+        theirs.GridSearchCV(Ridge(), None),
+        theirs.GridSearchCV(Ridge(), ["alpha"]),
+        theirs.GridSearchCV(Ridge(), ALPHAS, scoring=[]),
+        theirs.GridSearchCV(Ridge(), ALPHAS, scoring=["r2", "neg_max_error"], refit="rmse"),
+        theirs.RandomizedSearchCV(Ridge(), {"alpha": 1}, random_state=0),
+    ],
+)
+def test_a_search_that_is_set_up_wrongly_is_refused(search):
+    with pytest.raises(of.OutfoldError, match="SearchCV cannot be run"):
+        of.evaluate(search, X, y)

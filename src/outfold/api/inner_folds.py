@@ -72,6 +72,8 @@ def _cuts_folds(part: Any) -> bool:
 
 def _wrapped(part: Any, structure: Structure, seed: int) -> Any:
     if _cuts_folds(part):
+        if _is_declared(structure):
+            _refuse_hidden_search(part)
         return WithInnerFolds(part, seed)
     if steps := getattr(part, "steps", None):
         part.steps = [(name, _wrapped(step, structure, seed)) for name, step in steps]
@@ -83,8 +85,8 @@ def _wrapped(part: Any, structure: Structure, seed: int) -> Any:
 
 
 def _refuse_hidden_search(model: Any) -> None:
-    """A search inside an ensemble gets rows that the ensemble chose, with no word of which."""
-    for part in parts_of(model):
+    """A search inside another model gets rows that this one chose, with no word of which."""
+    for part in list(parts_of(model))[1:]:
         if any(kind.__name__ in ("BaseSearchCV", "Tuned") for kind in type(part).__mro__):
             raise OutfoldError(
                 f"The {type(part).__name__} inside {type(model).__name__} is out of reach of the "

@@ -5,6 +5,7 @@ from typing import Any
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from outfold.core.engine import is_exactly
+from outfold.core.errors import OutfoldError
 
 _SEARCHES = ("GridSearchCV", "RandomizedSearchCV")
 
@@ -13,6 +14,23 @@ def is_plain_search(model: Any) -> bool:
     """Whether it is a grid or randomised search, scikit-learn's or the drop-in, and no subclass."""
     modules = ("sklearn.model_selection", "outfold.sklearn")
     return any(is_exactly(model, module, *_SEARCHES) for module in modules)
+
+
+def require_sound(search: Any) -> None:
+    """Refuse the grids and scorings that the search's own ``fit`` would refuse."""
+    from sklearn.model_selection import ParameterGrid, ParameterSampler
+
+    try:
+        if hasattr(search, "param_grid"):
+            ParameterGrid(search.param_grid)
+        else:
+            ParameterSampler(search.param_distributions, search.n_iter)
+        if isinstance(search.scoring, dict | list | tuple | set):
+            if not search.scoring:
+                raise ValueError("scoring is empty.")
+            search._check_refit_for_multimetric(search.scoring)
+    except (TypeError, ValueError) as error:
+        raise OutfoldError(f"The {type(search).__name__} cannot be run. {error}") from None
 
 
 def default_score(estimator: Any) -> str | None:

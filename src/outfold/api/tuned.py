@@ -13,7 +13,7 @@ from outfold.api.deferred import Deferred
 from outfold.api.delegate import Delegate
 from outfold.api.inner_folds import require_same_rows
 from outfold.api.search import open_search
-from outfold.api.searches import as_grid, is_plain_search, leading_scorer, swapped_in
+from outfold.api.searches import as_grid, is_plain_search, leading_scorer, require_sound, swapped_in
 from outfold.api.select import Selection, run_selection
 from outfold.api.study import open_study
 from outfold.core import tables
@@ -121,6 +121,7 @@ def as_tuned(model: Any) -> Tuned | None:
         return None
     if callable(model.scoring) and isinstance(model.refit, str):
         return None  # The scorer returns a dict, of which ``refit`` names one entry.
+    require_sound(model)
     grid, draws = _grid_of(model)
     return Tuned(
         model.estimator,
