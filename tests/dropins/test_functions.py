@@ -15,8 +15,8 @@ from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import f1_score, make_scorer, mean_squared_error
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
 from sklearn.svm import SVC
 
 import outfold as of
@@ -204,3 +204,26 @@ def test_validation_curve(runs):
     alphas = {"param_name": "alpha", "param_range": np.logspace(-2, 2, 9)}
     assert_same("validation_curve", Ridge(), X, np.column_stack([y, X[:, 0] - y]), **alphas)
     assert runs[-1].engine == "ridge"
+
+
+def test_training_and_test_rows_meet_a_function_apart():
+    model = make_pipeline(FunctionTransformer(lambda X: X - X.mean(axis=0)), Ridge())
+    assert_same("validation_curve", model, X, y, param_name="ridge__alpha", param_range=[1, 9])
+
+
+def test_a_target_encoder_shuffles_as_in_scikit_learn():
+    model, scores = make_pipeline(TargetEncoder(), Ridge()), []
+    for module in (ours, theirs):
+        np.random.seed(1)
+        scores.append(module.cross_val_score(model, X.round(), y))
+    np.testing.assert_allclose(*scores)
+
+
+def test_a_regressor_may_take_the_place_of_a_classifier():
+    options = {"param_name": "m", "param_range": [Ridge()], "scoring": "neg_mean_squared_error"}
+    assert_same("validation_curve", Pipeline([("m", LogisticRegression())]), Xc, yc, **options)
+
+
+def test_numbers_held_as_objects_are_refused_as_in_scikit_learn():
+    with pytest.raises(ValueError, match="Unknown label type"):
+        ours.cross_val_predict(LogisticRegression(), Xc, yc.astype(object))

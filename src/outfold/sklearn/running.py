@@ -39,6 +39,10 @@ def read_learners(estimator: Any, candidates: Sequence[dict[str, Any]]) -> list[
         raise Unfit from error
     if not all(is_reproducible(learner.estimator) for learner in learners):
         raise Unfit
+    # Only a new step can make a regressor of a classifier, or the other way round.
+    swapped = (one for one in learners if any(hasattr(new, "fit") for new in one.params.values()))
+    if any(classifies(one.estimator) != classifies(estimator) for one in swapped):
+        raise Unfit
     return learners
 
 
@@ -48,6 +52,8 @@ def read_data(estimator: Any, X: Any, y: Any, groups: Any) -> Dataset:
     if target.ndim > 1 and (classify or target.shape[1] == 1):
         raise Unfit
     if target.dtype.kind not in ("fiubUO" if classify else "fiu") or hasattr(y, "nnz"):
+        raise Unfit
+    if target.dtype.kind == "O" and not all(isinstance(label, str) for label in target[:1]):
         raise Unfit
     try:
         named = None if groups is None else tables.to_array(groups)

@@ -1,8 +1,10 @@
 """Which estimators the runner fits exactly as scikit-learn's own loop would."""
 
 from collections.abc import Callable, Iterable
+from numbers import Integral
 from typing import Any
 
+import numpy as np
 from sklearn import get_config
 
 from outfold.core.learner import classifies, parts_of
@@ -20,6 +22,9 @@ _REPEATABLE: dict[str, Callable[[Any], bool]] = {
     **dict.fromkeys(("SVC", "NuSVC"), lambda model: model.probability is not True),
     **dict.fromkeys(("SVR", "NuSVR"), lambda model: True),
     "PCA": lambda model: model.svd_solver in ("full", "covariance_eigh"),
+    "TargetEncoder": lambda model: (
+        not model.shuffle if isinstance(model.cv, Integral) else not _holds_something_random(model)
+    ),
     "DummyClassifier": lambda model: model.strategy not in ("stratified", "uniform"),
 }
 
@@ -34,6 +39,12 @@ def is_reproducible(estimator: Any) -> bool:
     seeded = {id(member) for part in parts for member in _seeded_by(part)}
     is_sound = all(_is_known(part) and (id(part) in seeded or _repeats(part)) for part in parts)
     return is_sound and classifies(estimator) is not None
+
+
+def applies_a_function(estimator: Any) -> bool:
+    """Whether a step's output for one row may depend on the rows that come with it."""
+    functions = (getattr(part, "func", None) for part in parts_of(estimator))
+    return any(not isinstance(function, np.ufunc | None) for function in functions)
 
 
 def library_of(part: Any) -> str:
@@ -52,7 +63,8 @@ def _seeded_by(part: Any) -> Iterable[Any]:
 def _repeats(part: Any) -> bool:
     if library_of(part) != "sklearn":
         return True  # The boosters have a fixed seed of their own.
-    if getattr(part, "random_state", 0) is None:
+    # A deprecated random_state that is left alone holds a text.
+    if isinstance(getattr(part, "random_state", 0), str | None):
         repeats = _REPEATABLE.get(type(part).__name__)
         return repeats is not None and repeats(part)
     return not _holds_something_random(part)
