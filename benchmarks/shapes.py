@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -28,6 +29,11 @@ def word_counts():
     return sparse.csr_matrix((np.full(len(rows), 0.1), (rows, words))), y
 
 
+def tf_idf():
+    counts, y = word_counts()
+    return TfidfTransformer().fit_transform(counts), y
+
+
 def mixed_table():
     X, y = numbers(20_000, 8)
     towns = np.random.default_rng(1).integers(30, size=20_000)
@@ -35,6 +41,6 @@ def mixed_table():
     return table, y + np.sin(towns)
 
 
-def encoded_ridge():
+def encoded_ridge(sparse_threshold=0):
     encode = make_column_transformer((OneHotEncoder(), ["town"]), remainder=StandardScaler())
-    return make_pipeline(encode.set_params(sparse_threshold=0), Ridge())
+    return make_pipeline(encode.set_params(sparse_threshold=sparse_threshold), Ridge())

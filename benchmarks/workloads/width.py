@@ -22,7 +22,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import outfold as of
 from benchmarks.harness import Contest, Peer, Workload
-from benchmarks.shapes import encoded_ridge, labels, mixed_table, numbers, word_counts
+from benchmarks.shapes import encoded_ridge, labels, mixed_table, numbers, tf_idf, word_counts
 from outfold import sklearn as drop_ins
 
 FOLDS = theirs.KFold(5, shuffle=True, random_state=0)
@@ -220,12 +220,16 @@ _CASES = {
         search(RIDGE, ALPHAS, partial(numbers, 50_000, 100, np.float32))),
     "fortran": ("ridge, Fortran order, 50,000 x 100",
         plain(RIDGE, partial(numbers, 50_000, 100, order="F"))),
-    "sparse": ("6 values of C, sparse 10,000 x 30,000", search(LOGISTIC, CS, word_counts)),
-    "sparse-ridge": ("10 ridge classifiers, sparse 10,000 x 30,000",
-        search(RidgeClassifier(), {"alpha": np.logspace(-1, 2, 10)}, word_counts)),
+    "sparse": ("6 values of C, TF-IDF 10,000 x 30,000", search(LOGISTIC, CS, tf_idf)),
+    "sparse-unconverged": ("the same on raw counts, where a third of the fits reach max_iter",
+        search(LOGISTIC, CS, word_counts)),
+    "sparse-ridge": ("10 ridge classifiers, TF-IDF 10,000 x 30,000",
+        search(RidgeClassifier(), {"alpha": np.logspace(-1, 2, 10)}, tf_idf)),
     "sparse-bayes": ("naive Bayes, sparse 10,000 x 30,000", plain(MultinomialNB(), word_counts)),
     "table": ("10 ridge penalties, 20,000 rows with a text column",
         search(encoded_ridge(), TABLE_ALPHAS, mixed_table)),
+    "table-sparse": ("the same with sparse indicators",
+        search(encoded_ridge(0.3), TABLE_ALPHAS, mixed_table)),
     "table-single": ("ridge, 20,000 rows with a text column", plain(encoded_ridge(), mixed_table)),
     "classes": ("6 values of C, 100 classes, 5,000 x 20", search(LOGISTIC, CS, CLASSES)),
     "classes-knn": ("10 values of k, 100 classes, 5,000 x 20", search(NEIGHBORS, KS, CLASSES)),
@@ -267,8 +271,8 @@ _CASES = {
         dropped_in_function("cross_val_predict", RIDGE, MILLION)),
     "dropin-columns": ("drop-in search, ridge, 200 x 50,000",
         dropped_in_search(RIDGE, ALPHAS, WIDE)),
-    "dropin-sparse": ("drop-in search, logistic, sparse 10,000 x 30,000",
-        dropped_in_search(LOGISTIC, CS, word_counts)),
+    "dropin-sparse": ("drop-in search, logistic, TF-IDF 10,000 x 30,000",
+        dropped_in_search(LOGISTIC, CS, tf_idf)),
     "dropin-table": ("drop-in search, ridge, 20,000 rows with a text column",
         dropped_in_search(encoded_ridge(), TABLE_ALPHAS, mixed_table)),
     "dropin-classes": ("drop-in search, k-NN, 100 classes",

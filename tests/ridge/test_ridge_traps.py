@@ -185,7 +185,9 @@ def test_one_decomposition_of_a_kernel(kernel, plan):
     [
         (Ridge(positive=True), np.asarray, "no closed form"),
         (Ridge(solver="lsqr"), np.asarray, "stops short"),
-        (Ridge(), sparse.csr_array, "not a dense matrix"),
+        (Ridge(), sparse.csr_array, "one solve anyway"),
+        (Ridge(solver="lsqr"), sparse.csr_array, "the default solver"),
+        (LinearRegression(), sparse.csr_array, "the default solver"),
         (KernelRidge(100, kernel="sigmoid"), np.asarray, "positive semidefinite"),
     ],
 )

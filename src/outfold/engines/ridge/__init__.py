@@ -4,10 +4,13 @@ from collections.abc import Hashable, Sequence
 from numbers import Real
 from typing import Any
 
+from scipy.sparse import issparse
+
 from outfold.core.data import Dataset
 from outfold.core.engine import Declined, Engine, Family, is_exactly
 from outfold.engines.gram import read_chain
 from outfold.engines.ridge.family import RidgeFamily
+from outfold.engines.ridge.sparse import SparseFamily
 
 _MODELS = ("Ridge", "RidgeClassifier", "LinearRegression")
 
@@ -19,13 +22,20 @@ class RidgeEngine(Engine):
         chain = read_chain(estimator)
         if chain is None or not is_exactly(model := chain.final, "sklearn.linear_model", *_MODELS):
             return None
-        if reason := unsolvable(model) or _unsuited(model, data):
+        if issparse(data.X):
+            reason = _unsuited_to_sparse(estimator)
+            solver: Hashable = model.tol, getattr(model, "max_iter", None)
+        else:
+            reason = unsolvable(model) or "X is not a matrix of numbers" * (data.matrix is None)
+            solver = getattr(model, "solver", None) or model.tol
+        if reason := reason or _unsuited_classes(model, data):
             return Declined(reason)
-        solver = getattr(model, "solver", None) or model.tol
         class_weight = repr(getattr(model, "class_weight", None))
         return chain.key, type(model).__name__, model.fit_intercept, solver, class_weight
 
     def family(self, estimators: Sequence[Any], data: Dataset) -> Family:
+        if issparse(data.X):
+            return SparseFamily(estimators, data)
         chains = [chain for estimator in estimators if (chain := read_chain(estimator))]
         return RidgeFamily(estimators, data, chains)
 
@@ -41,9 +51,13 @@ def unsolvable(model: Any) -> str | None:
     return None
 
 
-def _unsuited(model: Any, data: Dataset) -> str | None:
-    if data.matrix is None:
-        return "X is not a dense matrix of numbers"
+def _unsuited_to_sparse(estimator: Any) -> str | None:
+    if getattr(estimator, "solver", None) not in ("auto", "sparse_cg") or estimator.positive:
+        return "on sparse X, it serves a bare Ridge or RidgeClassifier with the default solver"
+    return None if isinstance(estimator.alpha, Real) else "alpha is not a single number"
+
+
+def _unsuited_classes(model: Any, data: Dataset) -> str | None:
     if data.classes is None:
         return None
     if data.truth.ndim > 1 or len(data.classes) < 2:

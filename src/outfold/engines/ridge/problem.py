@@ -27,12 +27,10 @@ class Problem:
 
     @classmethod
     def of(cls, chain: Chain, data: Dataset) -> "Problem":
-        model, targets, weights, labels = chain.final, data.truth, data.weights, None
+        model, targets, weights, labels = chain.final, targets_of(data), data.weights, None
         class_weight = getattr(model, "class_weight", None) or None
         if data.classes is not None:
-            labels, count = data.truth, len(data.classes)
-            coded = np.arange(count) if count > 2 else [1]
-            targets = np.where(labels[:, None] == coded, np.int8(1), np.int8(-1))
+            labels = data.truth
             if isinstance(class_weight, dict):
                 class_weight = np.array([class_weight.get(c, 1) for c in data.classes], float)
         if isinstance(class_weight, np.ndarray) and not chain.scaled:
@@ -72,6 +70,14 @@ class Problem:
             return np.broadcast_to(self.class_weight, counts.shape)
         even = counts.sum(axis=1) / np.count_nonzero(counts, axis=1)
         return even[:, None] / np.maximum(counts, 1)
+
+
+def targets_of(data: Dataset) -> Array:
+    """What is regressed on: the target, or a sign for each class (for two, the second alone)."""
+    if data.classes is None:
+        return data.truth
+    coded = np.arange(len(data.classes)) if len(data.classes) > 2 else [1]
+    return np.where(data.truth[:, None] == coded, np.int8(1), np.int8(-1))
 
 
 def rank_findings(dropped: int) -> tuple[Finding, ...]:
