@@ -303,3 +303,19 @@ def test_a_list_of_texts_reaches_the_model_as_a_list():
     texts = [f"{word} item{i}" for i in range(15) for word in ("good", "bad")]
     model = make_pipeline(CountVectorizer(), MultinomialNB())
     assert of.evaluate(model, texts, ["up", "down"] * 15).estimate == 0
+
+
+@pytest.mark.parametrize("metric", ["mse", "r2"])
+def test_repeats_do_not_shrink_the_margin_of_the_one_standard_error_rule(metric):
+    X, y = regression_data(400, 3)
+    cv = of.KFold(10, repeats=9)
+    search = of.select(Ridge(), {}, X, y, cv=cv, metric=metric)
+    scores = of.evaluate(Ridge(), X, y, cv=cv, metric=metric).split_scores
+    assert search.standard_errors[0] == pytest.approx(scores.std(ddof=1) / np.sqrt(10), rel=0.2)
+
+
+def test_a_regressor_among_classifiers_is_refused():
+    X, y = regression_data()
+    model = make_pipeline(MultinomialNB())
+    with pytest.raises(of.OutfoldError, match="is a regressor, in a search for a classifier"):
+        of.select(model, {"multinomialnb": [Ridge(), MultinomialNB()]}, X, y > 0)

@@ -163,7 +163,7 @@ class Comparison(Result):
         return [self.best, *(name for name in ordered if name != self.best)]
 
     def _evaluation(self, name: str) -> Evaluation:
-        if name not in self.evaluations:
+        if name not in self._names:
             raise unknown("model", name, self.evaluations)
         return self.evaluations[name]
 

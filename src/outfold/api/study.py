@@ -154,7 +154,13 @@ def check_defined(metric: Metric, cells: Cells) -> list[Finding]:
 
 
 def check_learner(learner: Learner, data: Dataset, metrics: Sequence[Metric]) -> None:
-    model = learner.estimator
+    model, has_classes = learner.estimator, data.classes is not None
+    if classifies(model) is (not has_classes):
+        kinds = ("regressor", "classifier") if has_classes else ("classifier", "regressor")
+        raise OutfoldError(
+            f"{learner.label} is a {kinds[0]}, in a search for a {kinds[1]}. "
+            "Pass models of one kind."
+        )
     if data.weights is not None and not routes(final_step(model), "sample_weight"):
         raise OutfoldError(
             f"{name_of(model)} takes no sample_weight, so the weights cannot enter its fit. "

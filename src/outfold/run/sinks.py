@@ -35,6 +35,7 @@ class ScoreSink:
         exact: bool = False,
     ) -> None:
         self.data, self.metrics, self.per_split = data, metrics, schedule.cells_per_split
+        self.repeats = schedule.design.repeats if schedule.design.kind == "kfold" else 1
         cells = cells_of(data, schedule.tested)
         self.bins = len(cells) if exact else min(len(cells), MAX_BINS)
         bin_of = np.arange(len(cells)) % self.bins
@@ -76,7 +77,7 @@ class ScoreSink:
     def table(self, metric: int = 0) -> ScoreTable:
         complete = (self.received[:-1] + self.received[-1] == self.expected)[..., None]
         sums = np.where(complete, self.sums[metric], np.nan)
-        return ScoreTable(self.metrics[metric], sums, self.weights[metric])
+        return ScoreTable(self.metrics[metric], sums, self.weights[metric], self.repeats)
 
 
 class OutputSink:
