@@ -269,3 +269,16 @@ def test_a_tuned_last_step_gets_the_groups():
 
 def test_a_lone_pipeline_is_refitted():
     assert of.evaluate(make_pipeline(PCA(2), SVR()), *regression_data()).engine == "refit"
+
+
+def centre_batch(X):
+    return X - X.mean(axis=0)
+
+
+@pytest.mark.parametrize("engine", ["auto", "refit"])
+def test_a_function_sees_one_test_set_at_a_time(engine):
+    case, grid = make_case("plain"), {"ridge__alpha": np.logspace(-1, 1.5, 12)}
+    model = make_pipeline(FunctionTransformer(centre_batch), Ridge())
+    assert_nested_matches_refit(model, grid, case, "pipeline+ridge")
+    curve = of.learning_curve(model, case.X, case.y, sizes=[1.0], engine=engine)
+    assert curve.validation[0] == pytest.approx(of.evaluate(model, case.X, case.y).estimate)

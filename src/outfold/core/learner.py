@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.utils._param_validation import validate_parameter_constraints
 
@@ -82,6 +83,12 @@ def parts_of(value: Any) -> Iterator[Any]:
         for inner in getattr(value, "__dict__", {}).values():
             if not isinstance(inner, str | int | float | None):
                 yield from parts_of(inner)
+
+
+def applies_a_function(estimator: Any) -> bool:
+    """Whether a step's output for one row may depend on the rows that come with it."""
+    functions = (getattr(part, "func", None) for part in parts_of(estimator))
+    return any(not isinstance(function, np.ufunc | None) for function in functions)
 
 
 def _set_params(estimator: Any, params: Mapping[str, Any]) -> None:

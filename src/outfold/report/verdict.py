@@ -56,10 +56,11 @@ def _(result: PermutationTest) -> str:
 
 @verdict_of.register
 def _(result: Simulation) -> str:
+    bias = f"a bias of {number(result.bias)} and " if result.risk else ""
     return (
         f"On {len(result.evaluations):,} simulated data sets, the estimate of {result.metric} had "
-        f"a bias of {number(result.bias)} and a standard deviation of "
-        f"{number(result.variance**0.5)}. Its 95% interval held the truth in "
+        f"{bias}a standard deviation of {number(result.variance**0.5)}. "
+        "Its 95% interval held the truth in "
         f"{result.coverage():.1%} of them."
     )
 

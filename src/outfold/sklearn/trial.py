@@ -25,7 +25,6 @@ from outfold.sklearn import running
 from outfold.sklearn.folds import Folds
 from outfold.sklearn.running import Unfit
 from outfold.sklearn.scorers import as_metric, named_scorers, reads_outputs, signed_scores
-from outfold.sklearn.vetting import applies_a_function
 
 # Scoring training rows lists them for all splits at once. Past this, scikit-learn's loop is leaner.
 _MAX_TRAINING_ROWS = 30_000_000
@@ -139,9 +138,6 @@ class Trial:
         learners = running.read_learners(self.estimator, self.candidates)
         data = running.read_data(self.estimator, self.X, self.y, self.groups)
         models = [learner.estimator for learner in learners]
-        # The runner predicts training and test rows in one call.
-        if self.with_training and any(map(applies_a_function, models)):
-            raise Unfit
         try:
             metrics = tuple(as_metric(scorer, models, data, folds) for scorer in scorers)
         except OutfoldError as error:

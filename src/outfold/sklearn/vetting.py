@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 from sklearn import get_config
 
 from outfold.core.learner import classifies, parts_of
@@ -39,12 +38,6 @@ def is_reproducible(estimator: Any) -> bool:
     seeded = {id(member) for part in parts for member in _seeded_by(part)}
     is_sound = all(_is_known(part) and (id(part) in seeded or _repeats(part)) for part in parts)
     return is_sound and classifies(estimator) is not None
-
-
-def applies_a_function(estimator: Any) -> bool:
-    """Whether a step's output for one row may depend on the rows that come with it."""
-    functions = (getattr(part, "func", None) for part in parts_of(estimator))
-    return any(not isinstance(function, np.ufunc | None) for function in functions)
 
 
 def library_of(part: Any) -> str:

@@ -55,7 +55,7 @@ class Pipelines(Family):
 
     def predict(self, request: Request) -> Block:
         (split,), members = request.splits, request.members.tolist()
-        start = Stage.of(self.data, request.round.train(split), request.tested.rows)
+        start = Stage.of(self.data, request.round.train(split), request.tested)
         answers = Answers(request, self.data, [*self.engines_of_last_steps, self.engines[-1]])
         for stage, ending in self._walk(start, members, 0):
             answers.add(stage, {member: self.steps[member][-1] for member in ending})

@@ -1,6 +1,8 @@
 """The training and test rows of one split, after some of a pipeline's steps."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 import narwhals as nw
@@ -8,10 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from outfold.core import tables
-from outfold.core.arrays import Array
+from outfold.core.arrays import Array, RowSets
 from outfold.core.data import Dataset, Structure
 from outfold.core.fitting import class_positions, fresh, respond
 from outfold.core.last_step import fit_last
+from outfold.core.learner import applies_a_function
 from outfold.core.outputs import Need, Outputs
 from outfold.core.rounds import HeldOut, Partition
 from outfold.core.steps import transformed
@@ -21,15 +24,17 @@ from outfold.core.training import Training
 @dataclass(frozen=True, eq=False)
 class Stage:
     """``generator`` is the state in which the steps so far left NumPy's global generator, from
-    which an estimator without a ``random_state`` draws."""
+    which an estimator without a ``random_state`` draws. ``offsets`` part ``test`` into cells."""
 
     training: Training
     test: Any
+    offsets: Array
     generator: Any
 
     @classmethod
-    def of(cls, data: Dataset, train: Array, test: Array) -> "Stage":
-        return cls(Training.of(data, train), data.take(test), np.random.get_state())
+    def of(cls, data: Dataset, train: Array, tested: RowSets) -> "Stage":
+        test = data.take(tested.rows)
+        return cls(Training.of(data, train), test, tested.offsets, np.random.get_state())
 
     def copy(self) -> "Stage":
         """A stage to hand to a step, which may overwrite its input."""
@@ -39,7 +44,13 @@ class Stage:
         np.random.set_state(self.generator)
         training = self.training.through(fitted := fresh(step))
         generator = np.random.get_state()
-        return Stage(training, transformed(self.test, [fitted]), generator)
+        batches = [self.test]
+        if len(self.offsets) > 2 and applies_a_function(step):
+            batches = [tables.take(self.test, np.arange(*ends)) for ends in pairwise(self.offsets)]
+        test = reduce(_stacked, (transformed(batch, [fitted]) for batch in batches))
+        if test is None:
+            raise TypeError("The step's outputs cannot be joined.")
+        return Stage(training, test, self.offsets, generator)
 
     def refit(self, last: Any, need: Need) -> Outputs:
         np.random.set_state(self.generator)
