@@ -86,6 +86,14 @@ class Design:
             return self._kept.take(rows, axis=0)
         return self._read(rows, self.shift if shift is None else shift)
 
+    def read_features(self, rows: Array) -> Array:
+        """The first ``p`` columns of ``read``."""
+        if self._kept is not None:
+            return self.read(rows)[:, : self.p]
+        values = self.features(rows).astype(float, copy=False)
+        values -= self.shift[: self.p]
+        return values
+
     def _read(self, rows: Array, shift: Array) -> Array:
         values, p = np.empty((len(rows), self.width)), self.p
         np.subtract(self.features(rows), shift[:p], out=values[:, :p])

@@ -41,13 +41,13 @@ class LinearFits:
         predicted = np.empty((members * t, len(tested.rows)))
         if len(tested.rows) * slopes[0].size < 4000 * count:
             owner = np.repeat(np.arange(count), tested.sizes)
-            values = design.read(tested.rows)[:, :p]
+            values = design.read_features(tested.rows)
             predicted[:] = np.einsum("rmp,rp->mr", slopes[owner], values) + intercepts[owner].T
         else:
             for split, first in enumerate(tested.offsets[:-1].tolist()):
                 rows = tested[split]
                 for chunk in design.chunks(len(rows)):
-                    values = slopes[split] @ design.read(rows[chunk])[:, :p].T
+                    values = slopes[split] @ design.read_features(rows[chunk]).T
                     values += intercepts[split, :, None]
                     predicted[:, first + chunk.start : first + chunk.stop] = values
         return predicted.reshape(members, t, -1).mT

@@ -27,6 +27,8 @@ _STEP_VALUES = 4_000_000
 _LEAST_STEP = 10
 # Training sets below this share of the rows are worth copying out.
 _THIN = 0.5
+# So many idle rows cost a split less than the overhead of a real fit.
+_FREE_ROWS = 2000
 
 
 class LogisticFamily(Family):
@@ -55,7 +57,7 @@ class LogisticFamily(Family):
         if most > 1 and (size := int(round.train_sizes[splits].mean())) < _THIN * rows:
             # Every split pays for the rows of all, so stop once those have doubled.
             fresh = np.setdiff1d(round.train(splits[1]), round.train(splits[0]))
-            rows, most = 2 * size, max(1, size // max(1, len(fresh)))
+            rows, most = 2 * size, 1 + max(size, _FREE_ROWS) // max(1, len(fresh))
         most = min(most, max(_LEAST_STEP, int(_STEP_VALUES / max(rows, outputs))))
         return math.ceil(len(splits) / math.ceil(len(splits) / most))
 
