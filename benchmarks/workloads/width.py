@@ -194,6 +194,7 @@ LOO, ROLLING = theirs.LeaveOneOut(), theirs.TimeSeriesSplit(20)
 REPEATED = theirs.RepeatedKFold(n_splits=5, n_repeats=5, random_state=0)
 HOLDOUT = theirs.ShuffleSplit(1, test_size=0.2, random_state=0)
 LOGISTIC, NEIGHBORS, RIDGE = LogisticRegression(), KNeighborsClassifier(), Ridge()
+PATIENT = LogisticRegression(max_iter=1000)
 TREE, RBF = DecisionTreeClassifier(max_depth=6, random_state=0), KernelRidge(kernel="rbf")
 TINY, MILLION = partial(numbers, 100, 5), partial(numbers, 10**6, 10)
 WIDE, CLASSES = partial(numbers, 200, 50_000), partial(labels, 5000, 20, 100)
@@ -220,9 +221,9 @@ _CASES = {
         search(RIDGE, ALPHAS, partial(numbers, 50_000, 100, np.float32))),
     "fortran": ("ridge, Fortran order, 50,000 x 100",
         plain(RIDGE, partial(numbers, 50_000, 100, order="F"))),
-    "sparse": ("6 values of C, TF-IDF 10,000 x 30,000", search(LOGISTIC, CS, tf_idf)),
-    "sparse-unconverged": ("the same on raw counts, where a third of the fits reach max_iter",
-        search(LOGISTIC, CS, word_counts)),
+    "sparse": ("6 values of C, TF-IDF 10,000 x 30,000", search(PATIENT, CS, tf_idf)),
+    "sparse-unconverged": ("the same at the default max_iter, which a third of the fits reach",
+        search(LOGISTIC, CS, tf_idf)),
     "sparse-ridge": ("10 ridge classifiers, TF-IDF 10,000 x 30,000",
         search(RidgeClassifier(), {"alpha": np.logspace(-1, 2, 10)}, tf_idf)),
     "sparse-bayes": ("naive Bayes, sparse 10,000 x 30,000", plain(MultinomialNB(), word_counts)),
@@ -272,7 +273,7 @@ _CASES = {
     "dropin-columns": ("drop-in search, ridge, 200 x 50,000",
         dropped_in_search(RIDGE, ALPHAS, WIDE)),
     "dropin-sparse": ("drop-in search, logistic, TF-IDF 10,000 x 30,000",
-        dropped_in_search(LOGISTIC, CS, tf_idf)),
+        dropped_in_search(PATIENT, CS, tf_idf)),
     "dropin-table": ("drop-in search, ridge, 20,000 rows with a text column",
         dropped_in_search(encoded_ridge(), TABLE_ALPHAS, mixed_table)),
     "dropin-classes": ("drop-in search, k-NN, 100 classes",

@@ -13,6 +13,7 @@ from typing import TypeVar
 from outfold.core.threads import limited
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 # Products of more columns than this are large enough for the threads of BLAS itself.
 _NARROW = 1000
@@ -45,7 +46,17 @@ def share_out(
         if count <= 1:
             work(items)
             return
-        with ThreadPoolExecutor(count) as pool:
-            shares = [pool.submit(copy_context().run, work, items[i::count]) for i in range(count)]
-            for share in shares:
-                share.result()
+        map_threads(work, [items[i::count] for i in range(count)])
+
+
+def map_threads(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """``work`` of each item, on as many threads as BLAS had."""
+    with one_thread(len(items) > 1):
+        if (count := min(_freed.get(), len(items))) <= 1:
+            return [work(item) for item in items]
+        pool = ThreadPoolExecutor(count)
+        try:
+            calls = [pool.submit(copy_context().run, work, item) for item in items]
+            return [call.result() for call in calls]
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for them.

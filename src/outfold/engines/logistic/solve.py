@@ -9,13 +9,16 @@ from scipy import sparse
 
 from outfold.core.arrays import Array
 from outfold.engines.logistic.batch import Batch
-from outfold.engines.logistic.lbfgs import PAIRS, minimize
+from outfold.engines.logistic.lbfgs import PAIRS, Solution, minimize
 from outfold.engines.logistic.objective import Objective
 from outfold.engines.logistic.path import follow_path
+from outfold.engines.threads import map_threads
 
 # The history of a group of problems stays in cache, or else within the size of the features.
 _GROUP_PARAMETERS = 65_536
 _GROUP_PROBLEMS = 1024
+# Sparse products use one core each, so this many groups are solved side by side.
+_SPARSE_WAVE = 12
 _LARGEST_HESSIAN = 1500
 # Below this many logits for each C, a step along the path costs more in calls than it saves.
 _LOGITS_THAT_REPAY_A_PATH = 10_000
@@ -69,18 +72,27 @@ def as_lbfgs(batch: Batch, Cs: Array, wanted: Array, tol: float, max_iter: int) 
         room = max(_GROUP_PARAMETERS, part.features.size // (4 * PAIRS))
         group = np.clip(room // part.size, 1, _GROUP_PROBLEMS)
         problems = np.argwhere(wanted[first : first + len(part.totals)])
-        for some in np.array_split(problems, max(1, -(-len(problems) // group))):
-            splits, own = some[~hopeless[some[:, 1]]].T
-            if not len(own):
-                continue
-            start = np.zeros((len(own), part.size))
-            solution = minimize(Objective(part, splits, Cs[own]), start, tol, max_iter)
-            sound = solution.converged
-            # A member that converged nowhere is left to refitting on the remaining splits too.
-            hopeless[np.setdiff1d(own, own[sound])] = True
-            if sound.any():
-                model = part.unscaled(solution.end.theta[sound], splits[sound])
-                yield Fits(own[sound], first + splits[sound], *model, part.features)
+        groups = np.array_split(problems, max(1, -(-len(problems) // group)))
+        wave = _SPARSE_WAVE if sparse.issparse(part.features) else 1
+        for start in range(0, len(groups), wave):
+            alive = (some[~hopeless[some[:, 1]]].T for some in groups[start : start + wave])
+            asked = [(splits, own) for splits, own in alive if len(own)]
+            solutions = _minimize_each([Objective(part, s, Cs[m]) for s, m in asked], tol, max_iter)
+            for (splits, own), solution in zip(asked, solutions, strict=True):
+                sound = solution.converged
+                # A member that converged nowhere is left to refitting on the remaining splits too.
+                hopeless[np.setdiff1d(own, own[sound])] = True
+                if sound.any():
+                    model = part.unscaled(solution.end.theta[sound], splits[sound])
+                    yield Fits(own[sound], first + splits[sound], *model, part.features)
+
+
+def _minimize_each(objectives: list[Objective], tol: float, max_iter: int) -> list[Solution]:
+    def from_zero(objective: Objective) -> Solution:
+        start = np.zeros((len(objective.splits), objective.batch.size))
+        return minimize(objective, start, tol, max_iter)
+
+    return map_threads(from_zero, objectives)
 
 
 def _parts(batch: Batch, members: float) -> Iterator[tuple[Batch, int]]:
