@@ -9,9 +9,9 @@ import numpy as np
 
 from benchmarks.coverage.cache import simulations
 from benchmarks.coverage.measures import covered, tested
-from benchmarks.coverage.scenarios import CONFIRMATION, DEVELOPMENT, HELD_OUT
+from benchmarks.coverage.scenarios import DEVELOPMENT, HELD_OUT
 
-PARTS = {"development": DEVELOPMENT, "held-out": HELD_OUT, "confirmation": CONFIRMATION}
+PARTS = {"development": DEVELOPMENT, "held-out": HELD_OUT}
 
 
 def measure(scenarios, datasets, folder):

@@ -1,7 +1,7 @@
 """What is simulated. A setting is one scenario's law and plan, with one model and one metric.
 
-``HELD_OUT`` was not looked at until the rules in ``outfold.stats`` were fixed, but for two terms
-that it prompted: for R2 near 0 and for few groups. ``CONFIRMATION`` shaped no rule.
+``DEVELOPMENT`` set the constants in ``outfold.stats``. ``HELD_OUT`` shaped no rule: a setting that
+prompts a change moves to ``DEVELOPMENT``, and a new one takes its place.
 """
 
 from dataclasses import dataclass, field
@@ -133,9 +133,6 @@ DEVELOPMENT = [
     S("tied, 20 groups", Grouped(10), 200, "5-fold", ("OLS",), columns=HALVES),
     S("tied, AR 0.8", Series(0.8), 200, "rolling", ("OLS",), columns=((0, 1), (1, 2))),
     S("tied classes", Classes(4), 100, "5-fold", ("tree",), SOFT, columns=HALVES),
-]  # fmt: skip
-
-HELD_OUT = [
     S("linear", Numbers(8, strength=0.5), 100, "5-fold", ("OLS", "lasso", "10-NN"), R2),
     S("p = 0.8n", Numbers(160, strength=2), 200, "10-fold", ("OLS", "tuned ridge")),
     S("p = 0.6n", Numbers(60, "t5"), 100, "3 x 5-fold", ("OLS", "ridge")),
@@ -156,12 +153,36 @@ HELD_OUT = [
     S("classes", Classes(4, 3.0), 200, "holdout", ("logistic", "10-NN"), SOFT),
     S("nested tie", NestedTie(3, 6, 800), 1000, "5-fold", ("OLS",), columns=((0, 3), (0, 6))),
     S("tied", Numbers(4), 100, "10-fold", ("10-NN",), columns=HALVES),
-]  # fmt: skip
-
-CONFIRMATION = [
     S("no signal", Numbers(5, strength=0), 150, "10-fold", ("OLS", "tuned ridge"), R2),
     S("weak signal", Numbers(12, strength=0.3), 300, "5-fold", ("ridge", "lasso"), R2),
     S("8 groups", Grouped(20), 160, "leave-one-out", ("ridge", "10-NN")),
     S("15 uneven groups", Grouped(12, uneven=True), 180, "5-fold", ("OLS",), R2),
     S("uneven classes", Classes(5, 1.5, -1.5), 200, "5-fold", ("logistic", "10-NN"), OTHERS),
-]
+]  # fmt: skip
+
+HELD_OUT = [
+    S("linear", Numbers(6, strength=1.5), 80, "10-fold", ("OLS", "10-NN"), R2),
+    S("weak signal", Numbers(6, strength=0.4), 150, "10-fold", ("lasso", "tuned ridge"), R2),
+    S("p = 0.8n", Numbers(120, "t5"), 150, "10-fold", ("OLS", "ridge"), MAE),
+    S("p = 2n", Numbers(160, strength=1.5, active=3), 80, "10-fold", ("weak ridge", "lasso")),
+    S("p = 0.3n", Numbers(18), 60, "3 x 5-fold", ("OLS", "ridge"), MAE),
+    S("t3 noise", Numbers(6, "t3"), 200, "10-fold", ("ridge", "10-NN"), MAE),
+    S("skewed noise", Numbers(8, "skewed"), 1500, "5-fold", ("OLS", "lasso"), MAE),
+    S("curved", Numbers(4, strength=1.5, curved=True), 300, "5-fold", ("tree", "forest"), MAE),
+    S("t5 noise", Numbers(6, "t5"), 70, "leave-one-out", ("OLS", "1-NN"), MAE),
+    S("skewed noise", Numbers(6, "skewed"), 400, "holdout", ("ridge", "10-NN"), MAE),
+    S("10 groups", Grouped(12), 120, "5-fold", ("OLS", "10-NN"), MAE),
+    S("30 uneven groups", Grouped(10, uneven=True), 300, "leave-one-out", ("ridge",), R2),
+    S("AR 0.6", Series(0.6), 150, "one step ahead", ("ridge",), MAE),
+    S("AR 0.85", Series(0.85), 800, "rolling", ("OLS", "10-NN"), MAE),
+    S("classes", Classes(8, 1.5), 120, "10-fold", ("logistic",), ALL),
+    S("classes", Classes(5, 2.5), 1000, "5-fold", ("logistic",), ALL),
+    S("curved classes", Classes(4, 2.0, curved=True), 250, "5-fold", ("tree", "10-NN"), SOFT),
+    S("rare class", Classes(6, 2.0, -4.0), 500, "5-fold", ("logistic",), ALL),
+    S("uneven classes", Classes(4, 2.0, -1.8), 300, "10-fold", ("logistic", "tree"), OTHERS),
+    S("classes, 16 groups", Grouped(10, classes=True), 160, "5-fold", ("logistic",), ALL),
+    S("nested tie", NestedTie(2, 8, 120), 150, "5-fold", ("OLS",), columns=((0, 2), (0, 8))),
+    S("tied", Numbers(4, "skewed"), 200, "5-fold", ("tree",), MAE, columns=HALVES),
+    S("tied, 12 groups", Grouped(10), 120, "leave-one-out", ("OLS",), columns=HALVES),
+    S("tied classes", Classes(4, 1.0), 200, "10-fold", ("logistic",), ALL, columns=HALVES),
+]  # fmt: skip

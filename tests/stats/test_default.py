@@ -7,10 +7,12 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.signal import lfilter
 from sklearn.linear_model import Lasso, LinearRegression, Ridge
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
 import outfold as of
+from benchmarks.coverage.laws import Classes, Grouped, Numbers
 from outfold.api.coupling import with_coupling
 from outfold.stats.coupling import linear_coupling
 
@@ -135,6 +137,19 @@ def test_least_squares_near_interpolation_is_covered():
         LinearRegression(), wide, 50, cv=of.LeaveOneOut(), datasets=100, sizes=(), test_rows=300
     )
     assert result.coverage() >= 0.92 > result.coverage(method="overlap")
+
+
+@pytest.mark.parametrize(
+    ("model", "law", "n", "metric"),
+    [
+        (Ridge(), Grouped(10), 80, "mse"),
+        (Lasso(0.15), Numbers(10, strength=0.35), 150, "r2"),
+        (KNeighborsClassifier(10), Classes(5, 1.5, -1.5), 150, "f1"),
+    ],
+)
+def test_samples_that_hide_their_own_spread_are_covered(model, law, n, metric):
+    options = {"cv": 4, "datasets": 200, "sizes": (), "progress": False}
+    assert of.simulate(model, law, n, metric=metric, **options).coverage() >= 0.92
 
 
 def test_interpolation_gets_no_interval():

@@ -18,6 +18,8 @@ from outfold.stats.suitable import COUNTED
 
 # The fewest independent observations that the overlap of training sets may leave.
 FEWEST_TRIALS = 3.5
+# The losses of groups are skewed, though a few groups seldom show it.
+_TAIL_OF_GROUPS = 3.5
 
 
 def default_method(table: LossTable) -> str:
@@ -55,6 +57,8 @@ def _own_spread(table: LossTable) -> Spread:
         )
     if table.metric.aggregation != "row":
         spread = replace(spread, trials=min(spread.trials, rarest_class(layout)))
+    elif layout.groups is not None and not is_temporal(layout):
+        spread = replace(spread, tail=max(spread.tail, _TAIL_OF_GROUPS / spread.trials**0.5))
     return spread.inflated(factor)
 
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from outfold.core.losses import LossTable
 from outfold.stats.serial import is_temporal
-from outfold.stats.shapes import is_rate
+from outfold.stats.shapes import is_rate, nearness_to_no_skill
 from outfold.stats.spread import overlap
 
 # Shares of the overlap. Effects of rows on each other in pairs can add all of it, at most.
 _UNKNOWN_MODEL, _LINEAR_MODEL, _PAIR_OF_RATES = 0.7, 0.1, 0.75
 _R2_NEAR_ZERO = 1.5
-_FEW_GROUPS = 4.0
+# No model is fitted to F1 or balanced accuracy, so each training row moves those to first order.
+_POOLED_RATE = 1.8
 _COUPLING_IN_A_PAIR = 1.3
 _MOST_COUPLING_IN_TIME = 4.0
 
@@ -30,10 +31,9 @@ def inflation(table: LossTable) -> float:
     factor = 1 + _UNKNOWN_MODEL * shared
     if coupling is not None:
         factor = max(coupling + _LINEAR_MODEL * shared, 1 + (factor - 1) * _instability(table))
-    if table.metric.name == "r2":
-        # Near 0, it is a small difference between the model and the mean.
-        factor = max(factor, 1 + _R2_NEAR_ZERO * shared * max(1 - abs(table.estimate), 0) ** 4)
-    return factor if layout.groups is None else factor + _FEW_GROUPS / (layout.groups.max() + 1)
+    elif table.metric.aggregation == "pooled" and is_rate(table):
+        factor = 1 + _POOLED_RATE * shared
+    return max(factor, 1 + _R2_NEAR_ZERO * shared * nearness_to_no_skill(table))
 
 
 def paired_inflation(a: LossTable, b: LossTable) -> float:

@@ -11,6 +11,7 @@ Ends = tuple[float, float]
 
 # By how many half-widths the end on the side of a long tail moves out. From benchmarks/coverage.
 _STRETCH_PER_TAIL = 0.46
+_LIFT_OF_R2 = 0.2
 
 
 def wilson(rate: float, pull: float) -> Ends:
@@ -33,6 +34,11 @@ def working_value(table: LossTable) -> float:
 def is_rate(table: LossTable) -> bool:
     metric = table.metric
     return metric.shape == "binary" if metric.aggregation == "row" else metric.bounds == (0, 1)
+
+
+def nearness_to_no_skill(table: LossTable) -> float:
+    """From 0 to 1: how far an R2 is a small difference between the model and the mean."""
+    return max(1 - abs(table.estimate), 0) ** 4 if table.metric.name == "r2" else 0.0
 
 
 def shaped(table: LossTable, spread: Spread, level: float) -> Ends:
@@ -65,12 +71,16 @@ def _by_ratio(value: float, half: float, tail: float) -> Ends:
 
 
 def within_reach(table: LossTable, spread: Spread, level: float) -> Ends:
-    """``shaped``, but no loss between 0 and a bound varies more than one that is either."""
+    """``shaped``, with the upper end moved by what is known of the variance there."""
     low, high = shaped(table, spread, level)
-    bound = table.metric.bounds[1]
+    bound, pull = table.metric.bounds[1], spread.quantile(level) ** 2 / spread.trials
+    if (nearness := nearness_to_no_skill(table)) and pull > 0 and len(table.layout.tested) > 1:
+        # A learner that finds no signal predicts a constant, whose R2 hardly varies.
+        lift = _LIFT_OF_R2 * pull * nearness
+        return low, max(high, table.estimate + lift + float(np.hypot(lift, high - table.estimate)))
     if table.metric.shape != "positive" or bound == np.inf:
         return low, high
-    pull = spread.quantile(level) ** 2 / spread.trials
+    # No loss between 0 and a bound varies more than one that is either.
     return low, min(high, bound * wilson(working_value(table) / bound, pull)[1])
 
 
