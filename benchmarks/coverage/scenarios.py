@@ -158,9 +158,6 @@ DEVELOPMENT = [
     S("8 groups", Grouped(20), 160, "leave-one-out", ("ridge", "10-NN")),
     S("15 uneven groups", Grouped(12, uneven=True), 180, "5-fold", ("OLS",), R2),
     S("uneven classes", Classes(5, 1.5, -1.5), 200, "5-fold", ("logistic", "10-NN"), OTHERS),
-]  # fmt: skip
-
-HELD_OUT = [
     S("linear", Numbers(6, strength=1.5), 80, "10-fold", ("OLS", "10-NN"), R2),
     S("weak signal", Numbers(6, strength=0.4), 150, "10-fold", ("lasso", "tuned ridge"), R2),
     S("p = 0.8n", Numbers(120, "t5"), 150, "10-fold", ("OLS", "ridge"), MAE),
@@ -186,3 +183,45 @@ HELD_OUT = [
     S("tied, 12 groups", Grouped(10), 120, "leave-one-out", ("OLS",), columns=HALVES),
     S("tied classes", Classes(4, 1.0), 200, "10-fold", ("logistic",), ALL, columns=HALVES),
 ]  # fmt: skip
+
+
+def drawn(rng: np.random.Generator, kind: str) -> Scenario:
+    """A scenario that nobody chose."""
+
+    def one(*options: Any) -> Any:
+        return options[rng.integers(len(options))]
+
+    def two(*models: str) -> tuple[str, ...]:
+        return tuple(models[i] for i in sorted(rng.choice(len(models), 2, replace=False)))
+
+    n, strength = one(60, 100, 160, 250, 400), one(0.5, 1, 2)
+    plan = one("5-fold", "5-fold", "10-fold", "10-fold", "3 x 5-fold", "holdout")
+    if kind == "classes":
+        law = Classes(one(4, 8, 16), 1.5 * strength, one(0, 0, -2), curved=one(False, False, True))
+        data = f"classes, p = {law.p}, signal {law.strength:g}" + ", uneven" * bool(law.offset)
+        metrics = ("error", "auc", one("brier", "f1", "balanced_accuracy"))
+        models = two("logistic", "10-NN", "tree")
+        return S(data + ", curved" * law.curved, law, n, plan, models, metrics)
+    metrics, models = ("mse", one("mae", "r2")), two("OLS", "ridge", "10-NN", "tree")
+    if kind == "groups":
+        law = Grouped(one(5, 10), uneven=one(False, True))
+        data = f"{(2 * n) // law.size} {'uneven ' * law.uneven}groups"
+        return S(data, law, 2 * n, one("5-fold", "10-fold"), models, metrics)
+    if kind == "time":
+        law = Series(one(0.3, 0.55, 0.75, 0.88))
+        return S(f"AR {law.rho}", law, 2 * n, "rolling", models, metrics)
+    noise, width = one("normal", "normal", "t5", "skewed"), one(4, 8, n // 5, n // 2)
+    law = Numbers(width, noise, strength, one(None, 3), curved=one(False, False, True))
+    data = f"{'curved' if law.curved else 'linear'}, p = {width}, signal {strength}, {noise} noise"
+    models = two("OLS", "ridge", "lasso", "tuned ridge", "10-NN", "tree")
+    return S(data, law, n, plan, models, metrics)
+
+
+_RNG = np.random.default_rng(1)
+HELD_OUT = [
+    *(drawn(_RNG, kind) for kind in ["numbers"] * 11 + ["classes"] * 7 + ["groups", "time"] * 3),
+    S("nested tie", NestedTie(4, 6, 225), 250, "10-fold", ("OLS",), columns=((0, 4), (0, 6))),
+    S("tied, t5 noise", Numbers(4, "t5"), 120, "5-fold", ("1-NN",), MAE, columns=HALVES),
+    S("tied, AR 0.6", Series(0.6), 300, "rolling", ("OLS",), MAE, columns=((0, 1), (1, 2))),
+    S("tied classes", Classes(4), 150, "5-fold", ("10-NN",), SOFT, columns=HALVES),
+]

@@ -162,7 +162,10 @@ def test_interpolation_gets_no_interval():
 def test_coupling_against_the_hat_matrix(form, width):
     features = rng.normal(size=(30, width)) + 2
     left = np.eye(30) - Ridge(3.0).fit(features, np.eye(30)).predict(features)
-    expected = 30 * np.trace(left @ left) / np.trace(left) ** 2
+    centred = features - features.mean(axis=0)
+    signal = centred @ centred.T
+    residuals = left @ (np.eye(30) + 29 * signal / np.trace(signal)) @ left
+    expected = 30 * np.trace(residuals @ residuals) / np.trace(residuals) ** 2
     assert linear_coupling(form(features), 3.0) == pytest.approx(expected)
 
 

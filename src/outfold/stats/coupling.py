@@ -1,8 +1,9 @@
 """How far a linear fit ties the losses of different rows together.
 
-Its left-out residuals have a covariance near I - H, for the hat matrix H. The variance of their
-mean square is then n tr((I - H)^2) / tr(I - H)^2 times that of independent rows: n / (n - p) for
-least squares, which grows without bound near interpolation.
+Its left-out residuals have a covariance V near (I - H) S (I - H), for the hat matrix H and the
+covariance S of the targets, taken to be half noise and half linear signal. The variance of their
+mean square is then n tr(V^2) / tr(V)^2 times that of independent rows: n / (n - p) for least
+squares, which grows without bound near interpolation.
 """
 
 from typing import Any
@@ -24,5 +25,7 @@ def linear_coupling(features: Any, penalty: float) -> float:
     spectrum = np.linalg.eigvalsh(gram - means - means[:, None] + means.mean())[1:]
     if not spectrum.max(initial=0.0) > 0:
         return 1.0
-    left = 1 / (np.maximum(spectrum, 0) + max(penalty, 1e-11 * spectrum[-1]))
+    spectrum, penalty = np.maximum(spectrum, 0), max(penalty, 1e-11 * spectrum[-1])
+    # A penalty beyond the mean eigenvalue speaks for less signal, and leaves rows less tied.
+    left = (1 + spectrum / max(spectrum.mean(), penalty)) * (penalty / (spectrum + penalty)) ** 2
     return float(len(gram) * (left @ left) / left.sum() ** 2)

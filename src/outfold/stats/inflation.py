@@ -14,8 +14,9 @@ from outfold.stats.spread import overlap
 # Shares of the overlap. Effects of rows on each other in pairs can add all of it, at most.
 _UNKNOWN_MODEL, _LINEAR_MODEL, _PAIR_OF_RATES = 0.7, 0.1, 0.75
 _R2_NEAR_ZERO = 1.5
-# No model is fitted to F1 or balanced accuracy, so each training row moves those to first order.
-_POOLED_RATE = 1.8
+# In a pooled metric most of a row's own effect cancels, and its effect through training does not.
+_POOLED = 1.8
+_FITTED_LOSSES = ("mse", "rmse", "r2", "log_loss", "brier")
 _COUPLING_IN_A_PAIR = 1.3
 _MOST_COUPLING_IN_TIME = 4.0
 
@@ -31,8 +32,8 @@ def inflation(table: LossTable) -> float:
     factor = 1 + _UNKNOWN_MODEL * shared
     if coupling is not None:
         factor = max(coupling + _LINEAR_MODEL * shared, 1 + (factor - 1) * _instability(table))
-    elif table.metric.aggregation == "pooled" and is_rate(table):
-        factor = 1 + _POOLED_RATE * shared
+    elif table.metric.aggregation == "pooled":
+        factor = 1 + _POOLED * shared
     return max(factor, 1 + _R2_NEAR_ZERO * shared * nearness_to_no_skill(table))
 
 
@@ -50,7 +51,8 @@ def _instability(table: LossTable) -> float:
     """From 0 to 1: how far a linear model must be treated like any other.
 
     Groups leave it fewer independent rows than its coupling counts. And a decision or a ranking
-    turns on every training row when the model is little better than chance.
+    turns on every training row when the model is little better than chance. A loss that
+    the model is not fitted to moves with the coefficients to first order.
     """
     layout, metric = table.layout, table.metric
     if layout.groups is not None:
@@ -60,4 +62,4 @@ def _instability(table: LossTable) -> float:
     if metric.shape == "binary" and layout.truth.ndim == 1:
         by_chance = 1 - np.bincount(layout.cells.truth, table.row_weights).max()
         return float(table.means[0] / max(by_chance, table.means[0], 1e-12))
-    return float(is_rate(table))
+    return 1.0 if is_rate(table) else 0.0 if metric.name in _FITTED_LOSSES else 0.6

@@ -11,7 +11,7 @@ Ends = tuple[float, float]
 
 # By how many half-widths the end on the side of a long tail moves out. From benchmarks/coverage.
 _STRETCH_PER_TAIL = 0.46
-_LIFT_OF_R2 = 0.2
+_LIFT_OF_R2 = 0.35
 
 
 def wilson(rate: float, pull: float) -> Ends:
