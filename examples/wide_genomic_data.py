@@ -15,5 +15,5 @@ print("Picked first:", of.evaluate(LogisticRegression(), picked, tumour).interva
 print(of.audit(None, picked, tumour)[0])
 
 model = Pipeline([("pick", SelectKBest()), ("fit", LogisticRegression())])
-tuned = of.Tuned(model, {"pick__k": [5, 20], "fit__C": [0.1, 1]})
+tuned = of.Tuned(model, {"pick__k": [5, 20, 100]})
 print("Picked inside the folds:", of.evaluate(tuned, genes, tumour, cv=5).interval())

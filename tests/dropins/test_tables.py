@@ -33,7 +33,7 @@ def arrow_table():
             "town": rng.choice(["Ayr", "Évora", "Oslo"], N),
             "note": [" ".join(rng.choice(["old", "new", "big"], 2)) for _ in range(N)],
             "shop": pa.array([f"shop {row % 18}" for row in range(N)]).dictionary_encode(),
-            "day": np.datetime64("2020-01-01") + rng.permutation(N) // 2,
+            "day": np.datetime64("2020-01-01") + (rng.permutation(N) // 2).astype("timedelta64[D]"),
             "weight": rng.integers(1, 4, N),
             "price": price,
             "label": pa.array(np.where(price > 1.5, "dear", "cheap")).dictionary_encode(),

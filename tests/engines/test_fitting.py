@@ -4,8 +4,6 @@ from typing import ClassVar
 import numpy as np
 import pytest
 from contract import Case, assert_matches_refit, assert_not_poisoned, refit_predictions, splits_of
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline
 from lightgbm import LGBMClassifier
 from oracle import classification_data
 from sklearn.base import BaseEstimator, TransformerMixin, clone
@@ -17,6 +15,7 @@ from sklearn.ensemble import (
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
@@ -60,7 +59,9 @@ def test_the_stopping_set_is_a_respectful_part_of_the_training_rows(model, role)
     labels = np.random.default_rng(1).permutation(200) // 5
     Spy.seen.clear()
     options = {role: labels, "cv": of.Holdout(), "n_jobs": 1}
-    result = of.evaluate(make_pipeline(Spy(), SMOTE(), model), X, y, **options)
+    imblearn = pytest.importorskip("imblearn", exc_type=ImportError)
+    pipeline = imblearn.pipeline.make_pipeline(Spy(), imblearn.over_sampling.SMOTE(), model)
+    result = of.evaluate(pipeline, X, y, **options)
     fit, stop, test = Spy.seen
     assert sorted(np.concatenate(Spy.seen)) == list(range(200))
     assert set(test) == set(result.predictions["row"])

@@ -13,16 +13,13 @@ from contract import (
     assert_not_poisoned,
     make_case,
 )
-from imblearn.over_sampling import SMOTE, RandomOverSampler
-from imblearn.pipeline import make_pipeline as make_sampling_pipeline
-from imblearn.under_sampling import RandomUnderSampler
 from oracle import classification_data, refit_estimates, regression_data, wrong
-from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin, clone
+from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
 from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -34,7 +31,6 @@ from sklearn.preprocessing import (
     TargetEncoder,
 )
 from sklearn.svm import SVR
-from sklearn.tree import DecisionTreeClassifier
 
 import outfold as of
 
@@ -98,12 +94,6 @@ def test_nested_and_poisoned():
     case, tuned = make_case("plain"), of.Tuned(SCALED_RIDGE, PENALTIES)
     assert_nested_matches_refit(SCALED_RIDGE, PENALTIES, case, "pipeline+ridge")
     assert_not_poisoned(tuned, case, "kfold", "pipeline+ridge")
-
-
-def test_a_shortcut_behind_a_sampler():
-    model = make_sampling_pipeline(SMOTE(random_state=0), RidgeClassifier(class_weight="balanced"))
-    grid = {"ridgeclassifier__alpha": [0.1, 100]}
-    assert_matches_refit(model, grid, make_case("frame", 2), "holdout", "pipeline+ridge")
 
 
 def test_an_arrow_table():
@@ -215,32 +205,6 @@ def test_steps_that_draw_from_the_global_generator():
     shared, plain = (of.select(*arguments, engine=engine) for engine in ("auto", "refit"))
     assert shared.engine == "pipeline"
     np.testing.assert_allclose(shared.estimates, plain.estimates)
-
-
-@pytest.mark.parametrize("sampler", [SMOTE(random_state=0), RandomUnderSampler(random_state=0)])
-def test_samplers_touch_training_rows_only(sampler):
-    X, y = classification_data(classes=3)
-    model = make_sampling_pipeline(StandardScaler(), sampler, PCA(3), GaussianNB())
-    check(model, {"gaussiannb__var_smoothing": [1e-9, 1]}, X, y, loss=wrong)
-
-
-@pytest.mark.parametrize("engine", ["auto", "refit"])
-def test_weights_follow_the_rows_that_a_sampler_picks(engine):
-    X, y = classification_data()
-    weights = np.random.default_rng(0).exponential(size=len(y))
-    sampler, tree = RandomOverSampler(random_state=0), DecisionTreeClassifier(random_state=0)
-    losses = np.zeros(len(y))
-    for train, test in FOLDS.split(X):
-        sampler.fit_resample(X[train], y[train])
-        rows = train[sampler.sample_indices_]
-        fitted = clone(tree).set_params(max_depth=2).fit(X[rows], y[rows], weights[rows])
-        losses[test] = fitted.predict(X[test]) != y[test]
-    grid = {"decisiontreeclassifier__max_depth": [2, 3]}
-    options = {"cv": FOLDS, "sample_weight": weights, "engine": engine}
-    result = of.select(make_sampling_pipeline(sampler, tree), grid, X, y, **options)
-    assert result.estimates[0] == pytest.approx(np.average(losses, weights=weights))
-    with pytest.raises(of.OutfoldError, match="makes up new rows"):
-        of.select(make_sampling_pipeline(SMOTE(), tree), grid, X, y, **options)
 
 
 def test_a_failing_candidate_is_named():

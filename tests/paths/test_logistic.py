@@ -100,14 +100,24 @@ def test_short_windows_of_a_long_series():
     assert_matches_refit(model, grid_for(model, CS[:2]), case, plan, "logistic")
 
 
+HAS_ALPHA = hasattr(LogisticRegression(), "alpha")
+
+
+@pytest.mark.skipif(not HAS_ALPHA, reason="alpha came with scikit-learn 1.10")
+def test_the_penalty_as_alpha():
+    model, case = LogisticRegression(tol=1e-8), make_case("weights", 2, n=120)
+    assert_matches_refit(model, {"alpha": [0, 0.3, 30]}, case, "kfold", "logistic")
+    with pytest.raises(of.OutfoldError, match="not both"):
+        of.select(LogisticRegression(C=2), {"alpha": [0.3, 1]}, case.X, case.y)
+
+
 @pytest.mark.parametrize(
     "change",
     [
         {"fit_intercept": False},
         {"class_weight": {0: 3.0, 1: 0.5}},
         {"class_weight": "balanced"},
-        {"penalty": None},
-        {"penalty": "l2"},
+        *([] if HAS_ALPHA else [{"penalty": None}, {"penalty": "l2"}]),
         {"tol": 0.05},
     ],
 )
@@ -204,7 +214,7 @@ def test_declines(change):
 def test_what_a_fit_rejects_is_an_error():
     X, y = classification_data()
     with pytest.raises(of.OutfoldError, match="l1"):
-        of.evaluate(LogisticRegression(l1_ratio=1), X, y)
+        of.evaluate(LogisticRegression(solver="lbfgs", l1_ratio=1), X, y)
     X[3, 1] = np.nan
     with pytest.raises(of.OutfoldError, match="NaN"):
         of.evaluate(LogisticRegression(), X, y)

@@ -16,6 +16,7 @@ from outfold.core.data import Dataset
 from outfold.core.engine import is_exactly
 from outfold.core.fitting import final_step, fit_rows, fresh, prechecked
 from outfold.core.learner import parts_of
+from outfold.core.logistic import inverse_penalty
 from outfold.core.losses import LossTable
 from outfold.run.perform import global_generator_kept
 from outfold.stats.coupling import linear_coupling
@@ -74,11 +75,15 @@ def _from_features(model: Any, data: Dataset, train: Array) -> float | None:
     columns = rng.permutation(width)[: math.ceil(share * width)]
     coupling = linear_coupling(features[:, columns], share * _penalty(final, len(train)))
     if type(final).__name__ not in _SPARSE:
-        return min(coupling, _SATURATED) if hasattr(final, "C") else coupling
+        return min(coupling, _SATURATED) if _is_logistic(final) else coupling
     if len(train) * width > _MOST_VALUES_TO_FIT:
         return None
     active = np.count_nonzero(np.atleast_2d(final_step(fit_rows(model, data, train)).coef_)[0])
     return min(_of_least_squares(int(active), len(train)), max(coupling, _SATURATED))
+
+
+def _is_logistic(model: Any) -> bool:
+    return type(model).__name__ == "LogisticRegression"
 
 
 def _is_cheap(step: Any) -> bool:
@@ -101,8 +106,8 @@ def _features(model: Any, data: Dataset, rows: Array) -> Any:
 
 def _penalty(model: Any, rows: int) -> float:
     """The penalty on squared coefficients, against a sum of squared errors."""
-    if hasattr(model, "C"):
+    if _is_logistic(model):
         # The logistic loss curves by a quarter at most.
-        return 0.0 if getattr(model, "penalty", "l2") is None else 4 / model.C
+        return 4 / inverse_penalty(model)
     alpha = float(np.min(getattr(model, "alpha", 0.0)))
     return alpha * rows * (1 - model.l1_ratio) if hasattr(model, "l1_ratio") else alpha

@@ -60,7 +60,9 @@ def _logistic(problem: Problem) -> Any:
 
     strengths = _powers(-2, 4.5, per_decade=2) / _total_weight(problem)
     kind = LenientLogistic if may_train_on_one_class(problem) else LogisticRegression
-    return _tuned(_penalised(problem, kind(max_iter=2_000)), "C", strengths)
+    model = kind(max_iter=2_000)
+    name, values = ("alpha", 1 / strengths) if hasattr(model, "alpha") else ("C", strengths)
+    return _tuned(_penalised(problem, model), name, values)
 
 
 def _knn(problem: Problem) -> Any:

@@ -92,6 +92,7 @@ def _as_pandas(table: Any) -> Any:
 def ready_for(estimator: Any, X: Any) -> tuple[Any, dict[str, bool]]:
     """``X``, and the keyword that spares a single tree its checks, which can outlast its fit."""
     is_tree = is_exactly(estimator, "sklearn.tree", *_TREES) and estimator.criterion != "poisson"
+    is_tree = is_tree and getattr(estimator, "categorical_features", None) is None
     is_matrix = is_tree and type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiub"
     if is_matrix and X.size and float(X.min()) > -_LARGEST and float(X.max()) < _LARGEST:
         return X.astype(np.float32, copy=False), {"check_input": False}

@@ -9,7 +9,8 @@ from outfold.core.engine import is_exactly
 def is_pipeline(estimator: Any) -> bool:
     """Whether it is a pipeline that does no more than run its steps in order."""
     is_known = is_exactly(estimator, "sklearn.pipeline", "Pipeline") or _resamples(estimator)
-    return is_known and estimator.transform_input is None and bool(estimator.steps)
+    # X_val is the default from scikit-learn 1.10, and Outfold transforms a stopping set itself.
+    return is_known and set(estimator.transform_input or ()) <= {"X_val"} and bool(estimator.steps)
 
 
 def _resamples(estimator: Any) -> bool:

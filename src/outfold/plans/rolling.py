@@ -129,7 +129,7 @@ class RollingOrigin(Plan):
         """Take out of the windows the rows that purging and held-out groups forbid."""
         ends = line.label_ends(self.end)
         starts = line.times.values[windows.order[windows.test_start]]
-        if ends is not None and (np.diff(ordered := ends[windows.order]) >= 0).all():
+        if ends is not None and ((ordered := ends[windows.order])[1:] >= ordered[:-1]).all():
             stops = np.minimum(windows.train_stop, np.searchsorted(ordered, starts))
             windows, ends = replace(windows, train_stop=stops), None
         round: Round = windows

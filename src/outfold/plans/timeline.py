@@ -181,6 +181,6 @@ class Timeline:
 def _add_months(local: Array, months: Array | int) -> Array:
     """The same day and hour some months on, or that month's last day."""
     month, day = local.astype("datetime64[M]"), local.astype("datetime64[D]")
-    later = month + months
-    last_day = (later + 1).astype("datetime64[D]") - 1
+    later = month + np.asarray(months, "timedelta64[M]")
+    last_day = (later + np.timedelta64(1, "M")).astype("datetime64[D]") - np.timedelta64(1, "D")
     return np.minimum(later.astype("datetime64[D]") + (day - month), last_day) + (local - day)

@@ -135,7 +135,7 @@ class Cells:
         readings = read_dates(self.texts)
         instants = readings[self.hints.dates or self._date_order(readings)]
         self._require_read(np.isnat(instants), "dates")
-        return np.where(self._is_filled, instants, np.datetime64("NaT"))
+        return np.where(self._is_filled, instants, np.datetime64("NaT", "us"))
 
     def _date_order(self, readings: dict[str, Array]) -> str:
         unread = {order: np.isnat(instants).sum() for order, instants in readings.items()}

@@ -1,6 +1,5 @@
 """The engine for ``LogisticRegression`` with an L2 penalty or none."""
 
-import math
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -8,10 +7,11 @@ from scipy import sparse
 
 from outfold.core.data import Dataset
 from outfold.core.engine import Declined, Engine, Family, is_exactly
+from outfold.core.logistic import is_l2, solver_of
 from outfold.engines.gram import Chain, read_chain
 
 _KNOWN = {
-    "penalty", "C", "l1_ratio", "dual", "tol", "fit_intercept", "intercept_scaling",
+    "penalty", "C", "alpha", "l1_ratio", "dual", "tol", "fit_intercept", "intercept_scaling",
     "class_weight", "random_state", "solver", "max_iter", "verbose", "warm_start", "n_jobs",
 }  # fmt: skip
 
@@ -30,7 +30,14 @@ class LogisticEngine(Engine):
             return Declined(reason)
         weighting = model.class_weight
         weighting = tuple(weighting.items()) if isinstance(weighting, dict) else weighting
-        return chain.key, model.solver, model.tol, model.max_iter, model.fit_intercept, weighting
+        return (
+            chain.key,
+            solver_of(model),
+            model.tol,
+            model.max_iter,
+            model.fit_intercept,
+            weighting,
+        )
 
     def family(self, estimators: Sequence[Any], data: Dataset) -> Family:
         from outfold.engines.logistic.family import LogisticFamily
@@ -43,12 +50,12 @@ def _unsupported(model: Any) -> str | None:
         return f"it does not know {min(unknown)}"
     if model.solver == "liblinear":
         return "liblinear penalises the intercept"
-    if model.solver not in ("lbfgs", "newton-cg", "newton-cholesky"):
+    if model.solver not in ("auto", "lbfgs", "newton-cg", "newton-cholesky"):
         return f"{model.solver} may stop far from the optimum"
-    penalty = getattr(model, "penalty", "deprecated")
-    is_l2 = not model.l1_ratio or math.isinf(model.C)
-    if model.dual or not (is_l2 if penalty == "deprecated" else penalty in ("l2", None)):
+    if getattr(model, "dual", False) not in (False, "deprecated") or not is_l2(model):
         return "the penalty is not L2"
+    if getattr(model, "alpha", 1) != 1 and getattr(model, "C", "deprecated") != "deprecated":
+        return "both C and alpha are set"
     return "verbose asks for real fits" if model.verbose else None
 
 

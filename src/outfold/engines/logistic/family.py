@@ -14,6 +14,7 @@ from outfold.core.arrays import Array
 from outfold.core.data import Dataset
 from outfold.core.engine import Block, Family, Request
 from outfold.core.fitting import final_step
+from outfold.core.logistic import inverse_penalty, solver_of
 from outfold.engines.gram import Design, read_chain
 from outfold.engines.gram.predict import rows_per_split
 from outfold.engines.logistic import solve
@@ -40,10 +41,10 @@ class LogisticFamily(Family):
         assert chain is not None and data.classes is not None
         self.chain, self.model, self.classes = chain, chain.final, len(data.classes)
         self.logits = 1 if self.classes == 2 else self.classes
-        self.Cs = np.array([_inverse_penalty(final_step(one)) for one in estimators])
+        self.Cs = np.array([inverse_penalty(final_step(one)) for one in estimators])
 
     def declines(self, request: Request) -> str | None:
-        fits, solver = len(request.members) * self.step(request), self.model.solver
+        fits, solver = len(request.members) * self.step(request), solver_of(self.model)
         if fits < _LEAST_FITS:
             return "so few fits are as quick to make one by one"
         if solver != "lbfgs" and not self._suits_newton(fits):
@@ -87,7 +88,7 @@ class LogisticFamily(Family):
 
     def _solve(self, batch: Batch, Cs: Array, pilot: Pilot, piloted: Array) -> Iterator[solve.Fits]:
         model, count, done = self.model, pilot.count_converging(), 0
-        is_lbfgs = model.solver == "lbfgs"
+        is_lbfgs = solver_of(model) == "lbfgs"
         wants_path = not is_lbfgs or solve.repays_path(batch, count)
         if count and wants_path and self._vouches(batch, Cs, pilot, piloted, count - 1):
             # Newton's last step with an exact Hessian lands far inside the tolerance.
@@ -169,7 +170,3 @@ class LogisticFamily(Family):
         if weighting is None:
             return np.ones(self.classes)
         return compute_class_weight(weighting, classes=classes, y=classes)
-
-
-def _inverse_penalty(model: Any) -> float:
-    return np.inf if getattr(model, "penalty", "") is None else float(model.C)
