@@ -47,14 +47,13 @@ def run(workload, options) -> bool:
     except (ImportError, FileNotFoundError) as absent:
         print(f"| {label} | skipped: {absent} | | | | | |")
         return True
-    ours, agreed = measure(contest.ours, clock), True
+    peers, agreed = [] if options.ours_only else contest.peers, True
+    ours, *others = measure([contest.ours, *(peer.run for peer in peers)], clock)
     if options.ours_only:
         print(f"| {label} | {ours.seconds:.3g} | | | | | |", flush=True)
         return True
-    for peer in contest.peers:
-        try:
-            theirs = measure(peer.run, clock)
-        except ImportError:
+    for peer, theirs in zip(peers, others, strict=True):
+        if theirs is None:
             print(f"| {label} | {ours.seconds:.3g} | {peer.name} | not installed | | | |")
             continue
         seconds, same = theirs.seconds * peer.scale, agree(peer, ours.answer, theirs.answer)

@@ -1,7 +1,7 @@
 """Time Outfold beside its peers in one run, and check that the answers agree."""
 
-import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,14 +45,28 @@ class Timed:
     answer: Any
 
 
-def measure(run: Callable[[], Any], clock: Callable[[], float] = time.perf_counter) -> Timed:
-    """The best of up to seven runs, stopping once they have taken three seconds."""
-    runs: list[Timed] = []
-    while len(runs) < 7 and sum(one.seconds for one in runs) < 3:
-        started = clock()
-        answer = run()
-        runs.append(answer if isinstance(answer, Timed) else Timed(clock() - started, answer))
-    return min(runs, key=lambda one: one.seconds)
+def measure(sides: Sequence[Callable[[], Any]], clock: Callable[[], float]) -> list[Timed | None]:
+    """The best run of each side; None if it is not installed.
+
+    The sides take turns, so that a change in the machine's speed meets them all.
+    """
+    runs: list[list[Timed]] = [[] for _ in sides]
+    waiting = list(zip(sides, runs, strict=True))
+    while waiting:
+        for run, own in waiting:
+            started = clock()
+            with suppress(ImportError):
+                answer = run()
+                own.append(
+                    answer if isinstance(answer, Timed) else Timed(clock() - started, answer)
+                )
+        waiting = [(run, own) for run, own in waiting if own and _wants_another(own)]
+    return [min(own, key=lambda one: one.seconds, default=None) for own in runs]
+
+
+def _wants_another(runs: Sequence[Timed]) -> bool:
+    seconds = sum(one.seconds for one in runs)
+    return (len(runs) < 15 and seconds < 2) or (len(runs) < 3 and seconds < 10)
 
 
 def agree(peer: Peer, ours: Any, theirs: Any) -> bool:

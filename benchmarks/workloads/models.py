@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -90,9 +91,9 @@ def histogram_boosting(n_jobs):
     return search(model, grid, *gaussian(2_000, 20, classes=False), 5, "mse", n_jobs, 2)
 
 
-def shared_prefix(n_jobs):
+def shared_prefix(quantiles, n_jobs):
     X, y = gaussian(4_000, 100)
-    steps = (QuantileTransformer(), PCA(20), QuadraticDiscriminantAnalysis())
+    steps = (QuantileTransformer(n_quantiles=quantiles), PCA(20), QuadraticDiscriminantAnalysis())
     grid = {"quadraticdiscriminantanalysis__reg_param": np.linspace(0, 0.9, 12)}
 
     def cached():
@@ -190,7 +191,14 @@ def lightgbm_trees(n_jobs):
 WORKLOADS = [
     Workload("row07", "k-NN, 25 values of k, 10,000 x 20", neighbors),
     Workload("row09", "forest of 25 to 200 trees, 5-fold, 2,000 x 20", forest),
-    Workload("row10", "quantiles + PCA + 12 QDA settings, 5-fold, 4,000 x 100", shared_prefix),
+    Workload(
+        "row10",
+        "100 quantiles + PCA + 12 QDA settings, 5-fold, 4,000 x 100",
+        partial(shared_prefix, 100),
+    ),
+    Workload(
+        "row10-dear", "the same with the default 1,000 quantiles", partial(shared_prefix, 1000)
+    ),
     Workload("row11", "300 fits of a tree on iris", small_fits),
     Workload("histogram", "histogram boosting, 5 sizes, 5-fold, 2,000 x 20", histogram_boosting),
     Workload("lightgbm", "LightGBM, 5 tree counts, 5-fold, 5,000 x 20", lightgbm_trees),
