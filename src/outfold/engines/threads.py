@@ -38,15 +38,14 @@ def serial_blas(width: int) -> AbstractContextManager[None]:
 
 
 def share_out(
-    work: Callable[[Sequence[T]], None], items: Sequence[T], rows: int, width: int
-) -> None:
-    """Call ``work`` on shares of the items, which in all read ``rows`` of ``width`` values."""
+    work: Callable[[Sequence[T]], R], items: Sequence[T], values: int, width: int
+) -> list[R]:
+    """``work`` of shares of the items, which in all make ``values`` from rows of ``width``."""
     with serial_blas(width):
-        count = min(_freed.get(), len(items), rows * width // _VALUES_PER_THREAD)
+        count = min(_freed.get(), len(items), values // _VALUES_PER_THREAD)
         if count <= 1:
-            work(items)
-            return
-        map_threads(work, [items[i::count] for i in range(count)])
+            return [work(items)]
+        return map_threads(work, [items[i::count] for i in range(count)])
 
 
 def map_threads(work: Callable[[T], R], items: Sequence[T]) -> list[R]:

@@ -132,7 +132,7 @@ class Design:
                     if len(rows := sets[index][chunk]):
                         add(grams[index], self.read_weighted(rows, shift))
 
-        share_out(accumulate, range(len(sets)), sum(map(len, sets)), self.width)
+        share_out(accumulate, range(len(sets)), sum(map(len, sets)) * self.width, self.width)
         is_above = ~np.tri(self.width, dtype=bool)
         for gram in grams:
             np.copyto(gram, gram.T, where=is_above)

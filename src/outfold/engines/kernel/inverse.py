@@ -1,6 +1,6 @@
 """The inverse of a penalised kernel matrix, from which every held-out residual follows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy import linalg
 
 from outfold.core.arrays import Array, RowSets, segment_sums
 from outfold.engines.gram.moments import diagonals
+from outfold.engines.threads import share_out
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,13 +92,21 @@ class Inverse:
     def residuals(self, held: RowSets, members: Array) -> Array:
         """(M, N, t) residuals of each held set V under the fit without it: ``G_VV \\ (G y)_V``."""
         residuals = self.coefficients[:, held.rows]
-        if len(held.rows) == len(held):
-            residuals /= self.diagonal(held.rows)[..., None]
-        else:
-            for member in members:
+        n = len(self.factor)
+
+        def solve(some: Sequence[int]) -> None:
+            for member in some:
                 for positions, blocks in self._blocks(held, member):
                     own = residuals[member, positions]
                     residuals[member, positions] = _solve_each(blocks, own)
+
+        if len(held.rows) == len(held):
+            residuals /= self.diagonal(held.rows)[..., None]
+        elif blocks_cost(held.sizes, n) >= n**3:
+            solve(members.tolist())  # Each forms all of G, which is too large to hold per thread.
+        else:
+            values = len(members) * len(held.rows) * n
+            share_out(solve, members.tolist(), values, int(held.sizes.max()))
         return residuals / self.system.roots[held.rows, None]
 
     def _blocks(self, held: RowSets, member: int) -> Iterator[tuple[Array, Array]]:

@@ -22,6 +22,7 @@ from outfold.engines.logistic.answers import Answers
 from outfold.engines.logistic.batch import Batch
 from outfold.engines.logistic.objective import Objective
 from outfold.engines.logistic.pilot import Pilot
+from outfold.engines.threads import serial_blas
 
 _LEAST_FITS = 5
 _STEP_VALUES = 4_000_000
@@ -71,7 +72,9 @@ class LogisticFamily(Family):
         hardest = int(np.argmax(counts @ self._sizes[rows]))
         estimators = [self.estimators[member] for member in members]
         pilot = Pilot(estimators, self.data, request.round, request.splits[hardest])
-        with np.errstate(all="ignore"):
+        # A sparse product gives BLAS nothing to share, however wide it is.
+        width = 0 if sparse.issparse(self._features) else self._features.shape[1]
+        with np.errstate(all="ignore"), serial_blas(width):
             batch, splits = self._batch(rows, counts)
             if len(splits):
                 for fits in self._solve(batch, self.Cs[members], pilot, splits == hardest):

@@ -15,6 +15,7 @@ from outfold.engines.logistic.objective import Objective
 
 PAIRS = 10
 _TRIALS = 20
+_LONG = 10_000
 _EPSILON = np.finfo(float).eps
 
 Preconditioner = Callable[[Array], Array]
@@ -90,6 +91,9 @@ class _Memory:
 
 
 def _times(matrices: Array, vectors: Array) -> Array:
+    if vectors.shape[1] > _LONG:
+        # For so small a result ``@`` keeps the interpreter's lock, and ``dot`` lets it go.
+        return np.array(list(map(np.dot, matrices, vectors)))
     return (matrices @ vectors[:, :, None])[:, :, 0]
 
 

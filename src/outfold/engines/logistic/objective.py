@@ -1,6 +1,8 @@
 """The penalised log loss of many models at once, in each estimator's own coordinates."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from scipy.special import expit, softmax
 
 from outfold.core.arrays import Array
 from outfold.engines.logistic.batch import Batch
+from outfold.engines.threads import share_out
 
 # Logits are made for this many values at a time, so the steps between products stay in cache.
 _CHUNK_VALUES = 32_768
@@ -60,6 +63,19 @@ class Objective:
 
     def _loss(self, slopes: Array, intercepts: Array, splits: Array) -> tuple[Array, Array, Array]:
         """The mean loss, and its derivatives by the slopes and by the intercepts."""
+        batch, count = self.batch, min(intercepts.size, _CHUNK_LOGITS)
+        sums = partial(self._sums, slopes, intercepts, splits)
+        chunks, logits = list(batch.chunks(_CHUNK_VALUES // count)), intercepts.size
+        first, *others = share_out(sums, chunks, logits * len(batch.labels), slopes.shape[2])
+        for other in others:
+            for total, part in zip(first, other, strict=True):
+                total += part
+        return first
+
+    def _sums(
+        self, slopes: Array, intercepts: Array, splits: Array, chunks: Sequence[tuple[slice, Any]]
+    ) -> tuple[Array, Array, Array]:
+        """What some chunks of rows add to ``_loss``."""
         batch = self.batch
         to_residuals = _binary if batch.logits == 1 else _multinomial
         # With more logits than features, a column of ones is the cheaper way to add intercepts.
@@ -68,7 +84,7 @@ class Objective:
         value, by_weights = np.zeros(len(splits)), np.zeros(weights.shape)
         by_intercepts = by_weights[..., -1] if is_narrow else np.zeros(intercepts.shape)
         size = min(len(splits), max(1, _CHUNK_LOGITS // batch.logits))
-        for rows, chunk in batch.chunks(_CHUNK_VALUES // min(size * batch.logits, _CHUNK_LOGITS)):
+        for rows, chunk in chunks:
             features, labels = _with_ones(chunk) if is_narrow else chunk, batch.labels[rows]
             for some in (slice(start, start + size) for start in range(0, len(splits), size)):
                 logits = _product(weights[some], features.T)

@@ -87,7 +87,7 @@ class Hat:
                 np.subtract(targets.T, fitted, out=residuals[:, :, chunk])
                 leverages[:, chunk] = gains @ np.square(rotated, out=rotated).T
 
-        share_out(fill, list(design.chunks(len(rows))), len(rows), design.width)
+        share_out(fill, list(design.chunks(len(rows))), len(rows) * design.width, design.width)
         leverages += self._intercept_gain
         if design.weights is not None:
             leverages *= design.weights[rows]
