@@ -17,6 +17,8 @@ R = TypeVar("R")
 
 # Products of more columns than this are large enough for the threads of BLAS itself.
 _NARROW = 1000
+# A larger matrix takes longer to factorise than the other pool's threads take to fall asleep.
+_QUICK_ORDER = 1500
 _VALUES_PER_THREAD = 250_000
 _freed: ContextVar[int] = ContextVar("freed", default=1)
 
@@ -35,6 +37,11 @@ def one_thread(when: bool = True) -> Iterator[None]:
 
 def serial_blas(width: int) -> AbstractContextManager[None]:
     return one_thread(width <= _NARROW)
+
+
+def serial_lapack(order: int) -> AbstractContextManager[None]:
+    """For SciPy's factorisations, when they take turns with NumPy's products."""
+    return one_thread(order <= _QUICK_ORDER)
 
 
 def share_out(

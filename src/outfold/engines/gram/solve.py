@@ -7,6 +7,7 @@ from scipy.linalg import lapack
 
 from outfold.core.arrays import Array
 from outfold.engines.gram.moments import diagonals
+from outfold.engines.threads import serial_lapack
 
 # One tridiagonal reduction costs about as much as this many Cholesky factorisations.
 PENALTIES_PER_REDUCTION = 8
@@ -24,6 +25,11 @@ def solve_penalised(
     Second come (S, M) estimates of how much each solve magnifies rounding, which is relative to
     the (S, p) ``magnitude`` of the diagonal. They are infinite where a solve failed.
     """
+    with serial_lapack(sides.shape[2]):
+        return _solve(matrices, sides, magnitude, alphas)
+
+
+def _solve(matrices: Array, sides: Array, magnitude: Array, alphas: Array) -> tuple[Array, Array]:
     count, t, p = sides.shape
     solutions = np.zeros((count, len(alphas), t, p))
     condition = np.full((count, len(alphas)), np.inf)

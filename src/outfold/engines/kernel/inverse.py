@@ -8,7 +8,7 @@ from scipy import linalg
 
 from outfold.core.arrays import Array, RowSets, segment_sums
 from outfold.engines.gram.moments import diagonals
-from outfold.engines.threads import share_out
+from outfold.engines.threads import serial_lapack, share_out
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +57,9 @@ class DualSystem:
     def by_cholesky(self, alpha: float) -> "Inverse":
         matrix = self.matrix.copy()
         diagonals(matrix)[:] += alpha
-        lower, failed = linalg.lapack.dpotrf(matrix.T, lower=1, overwrite_a=1)
-        factor = self._centred(linalg.lapack.dtrtri(lower, lower=1, overwrite_c=1)[0].T)
+        with serial_lapack(len(matrix)):
+            lower, failed = linalg.lapack.dpotrf(matrix.T, lower=1, overwrite_a=1)
+            factor = self._centred(linalg.lapack.dtrtri(lower, lower=1, overwrite_c=1)[0].T)
         condition = np.inf if failed else self.magnitude * np.vecdot(factor, factor).max()
         return Inverse(self, factor, np.ones((1, len(factor))), np.array([condition]))
 
@@ -154,4 +155,5 @@ def _solve_each(blocks: Array, sides: Array) -> Array:
         return np.linalg.solve(blocks, sides)
     pairs = zip(blocks, sides, strict=True)
     solved = (linalg.lapack.dposv(a.T, b, lower=1, overwrite_a=1) for a, b in pairs)
-    return np.array([x * np.nan if failed else x for _, x, failed in solved])
+    with serial_lapack(blocks.shape[1]):
+        return np.array([x * np.nan if failed else x for _, x, failed in solved])
