@@ -64,7 +64,7 @@ def run(workload, options) -> bool:
             peer.name,
             f"{seconds:.3g}" + "*" * (peer.scale != 1),
             f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.3g}x",
-            "" if peer.target is None else f"{peer.target:g}x" + " missed" * (ratio < peer.target),
+            f"{peer.target:.3g}x" + " missed" * (ratio < peer.target) if peer.target else "",
             "yes" if same else "NO",
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
