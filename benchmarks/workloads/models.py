@@ -175,10 +175,11 @@ def lightgbm_trees(n_jobs):
 
     X, y = gaussian(5_000, 20, classes=False)
     counts = np.array(SIZES)
-    settings = {"verbose": -1, "n_jobs": 1 if n_jobs == 1 else None, "random_state": 0}
+    # GridSearchCV's workers would each start a thread per core, and stall.
+    settings = {"verbose": -1, "n_jobs": 1, "random_state": 0}
 
     def native():
-        params = {"objective": "regression", "metric": "l2", **settings}
+        params = {"objective": "regression", "metric": "l2", **settings, "n_jobs": n_jobs}
         curve = lightgbm.cv(params, lightgbm.Dataset(X, y), counts[-1], list(folds(5).split(X)))
         return np.array(curve["valid l2-mean"])[counts - 1]
 

@@ -136,6 +136,22 @@ def test_sparse_features_and_a_single_split():
     assert_same_log_loss(LogisticRegression(), case, Cs=np.logspace(-2, 0, 8), cv=of.Holdout())
 
 
+@pytest.mark.parametrize("wrap", [scaled, lambda model: model])
+def test_with_many_classes_each_training_set_is_solved_on_its_own_rows(wrap, monkeypatch):
+    copied, original = [], solve.Batch.alone
+
+    def spy(batch, split):
+        copied.append(split)
+        return original(batch, split)
+
+    monkeypatch.setattr(solve.Batch, "alone", spy)
+    rng, y = np.random.default_rng(0), np.arange(400) % 25
+    X = rng.normal(size=(25, 50))[y] / 3 + rng.normal(size=(400, 50))
+    case, model = Case(X, y, rng.uniform(0.2, 3, 400)), LogisticRegression(class_weight="balanced")
+    assert_same_log_loss(wrap(model), case, Cs=np.logspace(-3, -1, 6))
+    assert copied == [0, 1, 2, 3]
+
+
 def test_as_the_last_step_of_any_pipeline():
     model = make_pipeline(PCA(3), LogisticRegression())
     selection = assert_same_log_loss(model, make_case("plain", 2), None, Cs=np.logspace(-2, 1, 8))

@@ -44,6 +44,13 @@ class Batch:
         names = ["shares", "totals"] + ["means", "scales"] * (self.scales is not None)
         return replace(self, **{name: getattr(self, name)[splits] for name in names})
 
+    def alone(self, split: int) -> "Batch":
+        """One training set, without the rows that it leaves out."""
+        rows, own = np.flatnonzero(self.shares[split]), self.pick(slice(split, split + 1))
+        return replace(
+            own, features=self.features[rows], labels=self.labels[rows], shares=own.shares[:, rows]
+        )
+
     def chunks(self, length: int) -> Iterator[tuple[slice, Any]]:
         if sparse.issparse(self.features):
             yield slice(None), self.features

@@ -15,7 +15,7 @@ from outfold.engines.threads import share_out
 
 # Logits are made for this many values at a time, so the steps between products stay in cache.
 _CHUNK_VALUES = 32_768
-_CHUNK_LOGITS = 128
+CHUNK_LOGITS = 128
 _LARGEST_EXPONENT = 700.0
 
 
@@ -63,7 +63,7 @@ class Objective:
 
     def _loss(self, slopes: Array, intercepts: Array, splits: Array) -> tuple[Array, Array, Array]:
         """The mean loss, and its derivatives by the slopes and by the intercepts."""
-        batch, count = self.batch, min(intercepts.size, _CHUNK_LOGITS)
+        batch, count = self.batch, min(intercepts.size, CHUNK_LOGITS)
         sums = partial(self._sums, slopes, intercepts, splits)
         chunks, logits = list(batch.chunks(_CHUNK_VALUES // count)), intercepts.size
         first, *others = share_out(sums, chunks, logits * len(batch.labels), slopes.shape[2])
@@ -83,7 +83,7 @@ class Objective:
         weights = np.dstack([slopes, intercepts]) if is_narrow else np.ascontiguousarray(slopes)
         value, by_weights = np.zeros(len(splits)), np.zeros(weights.shape)
         by_intercepts = by_weights[..., -1] if is_narrow else np.zeros(intercepts.shape)
-        size = min(len(splits), max(1, _CHUNK_LOGITS // batch.logits))
+        size = min(len(splits), max(1, CHUNK_LOGITS // batch.logits))
         for rows, chunk in chunks:
             features, labels = _with_ones(chunk) if is_narrow else chunk, batch.labels[rows]
             for some in (slice(start, start + size) for start in range(0, len(splits), size)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import sparse
 from outfold.core.arrays import Array
 from outfold.engines.logistic.batch import Batch
 from outfold.engines.logistic.lbfgs import PAIRS, Solution, minimize
-from outfold.engines.logistic.objective import Objective
+from outfold.engines.logistic.objective import CHUNK_LOGITS, Objective
 from outfold.engines.logistic.path import follow_path
 from outfold.engines.threads import map_threads
 
@@ -19,6 +20,8 @@ _GROUP_PARAMETERS = 65_536
 _GROUP_PROBLEMS = 1024
 # Sparse products use one core each, so this many groups are solved side by side.
 _SPARSE_WAVE = 12
+# Above this share of rows without weight, a training set is worth copying out.
+_IDLE_SHARE = 0.05
 _LARGEST_HESSIAN = 1500
 # Below this many logits for each C, a step along the path costs more in calls than it saves.
 _LOGITS_THAT_REPAY_A_PATH = 10_000
@@ -69,15 +72,12 @@ def as_lbfgs(batch: Batch, Cs: Array, wanted: Array, tol: float, max_iter: int) 
     """
     hopeless = np.zeros(len(Cs), dtype=bool)
     for part, first in _parts(batch, np.count_nonzero(wanted) / len(wanted)):
-        room = max(_GROUP_PARAMETERS, part.features.size // (4 * PAIRS))
-        group = np.clip(room // part.size, 1, _GROUP_PROBLEMS)
-        problems = np.argwhere(wanted[first : first + len(part.totals)])
-        groups = np.array_split(problems, max(1, -(-len(problems) // group)))
+        groups = _groups(part, wanted[first : first + len(part.totals)])
         wave = _SPARSE_WAVE if sparse.issparse(part.features) else 1
         for start in range(0, len(groups), wave):
             alive = (some[~hopeless[some[:, 1]]].T for some in groups[start : start + wave])
             asked = [(splits, own) for splits, own in alive if len(own)]
-            solutions = _minimize_each([Objective(part, s, Cs[m]) for s, m in asked], tol, max_iter)
+            solutions = map_threads(partial(_from_zero, part, Cs, tol, max_iter), asked)
             for (splits, own), solution in zip(asked, solutions, strict=True):
                 sound = solution.converged
                 # A member that converged nowhere is left to refitting on the remaining splits too.
@@ -87,12 +87,25 @@ def as_lbfgs(batch: Batch, Cs: Array, wanted: Array, tol: float, max_iter: int) 
                     yield Fits(own[sound], first + splits[sound], *model, part.features)
 
 
-def _minimize_each(objectives: list[Objective], tol: float, max_iter: int) -> list[Solution]:
-    def from_zero(objective: Objective) -> Solution:
-        start = np.zeros((len(objective.splits), objective.batch.size))
-        return minimize(objective, start, tol, max_iter)
+def _groups(batch: Batch, wanted: Array) -> list[Array]:
+    """The pairs of split and member that advance together."""
+    room = max(_GROUP_PARAMETERS, batch.features.size // (4 * PAIRS))
+    most = np.clip(room // batch.size, 1, _GROUP_PROBLEMS)
+    counts, runs = wanted.sum(axis=1), [np.argwhere(wanted)]
+    if counts.max() * batch.logits >= CHUNK_LOGITS:
+        # One split fills a product, so sharing rows with the others would gain nothing.
+        runs = np.split(runs[0], counts.cumsum()[:-1])
+    return [some for run in runs for some in np.array_split(run, max(1, -(-len(run) // most)))]
 
-    return map_threads(from_zero, objectives)
+
+def _from_zero(
+    batch: Batch, Cs: Array, tol: float, max_iter: int, group: tuple[Array, Array]
+) -> Solution:
+    splits, members = group
+    if (splits == splits[0]).all() and np.mean(batch.shares[splits[0]] == 0) > _IDLE_SHARE:
+        batch, splits = batch.alone(splits[0]), np.zeros_like(splits)
+    start = np.zeros((len(splits), batch.size))
+    return minimize(Objective(batch, splits, Cs[members]), start, tol, max_iter)
 
 
 def _parts(batch: Batch, members: float) -> Iterator[tuple[Batch, int]]:
