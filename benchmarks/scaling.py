@@ -30,7 +30,7 @@ SEARCHES = {
     ),
     "k-NN": (KNeighborsRegressor(), {"n_neighbors": range(1, 31)}, (40_000, 20)),
     "logistic": (LogisticRegression(), {"C": PENALTIES}, (100_000, 50)),
-    "lasso": (Lasso(), {"alpha": PENALTIES / 3}, (500, 5000)),
+    "lasso": (Lasso(), {"alpha": np.logspace(-1.5, 0, 20)}, (1000, 20_000)),
     "ridge": (Ridge(), {"alpha": PENALTIES}, (200_000, 300)),
 }
 

@@ -23,7 +23,6 @@ from outfold.engines.threads import one_thread
 _STEP_VALUES = 4_000_000
 # A Gram matrix of up to this many columns costs less than the calls of a few fits.
 _NARROW = 150
-_THREADED_VALUES = 8_000_000
 _LEAST_WIDE_MEMBERS = 5
 
 
@@ -52,9 +51,8 @@ class LassoFamily(Family):
     def predict(self, request: Request) -> Block:
         sets, scaled = self._sets, self.chain.scaled
         quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
-        is_small = not self._is_tall and sets.design.n * sets.design.p < _THREADED_VALUES
         self._summed = getattr(request.round.training, "partition", None)
-        with quiet, np.errstate(all="ignore"), one_thread(is_small):
+        with quiet, np.errstate(all="ignore"), one_thread(not self._is_tall):
             route = Tall(sets, scaled) if self._is_tall else Wide(self._columns, scaled)
             return route.predict(request, self._ladders(request))
 

@@ -20,8 +20,8 @@ from outfold.engines.threads import one_thread
 _LEAST_ALPHAS = 3
 # With this many values in X, a fit that stops short is replayed, since refitting is far slower.
 _LARGE = 50_000
-# With this many columns BLAS would start threads, but they would not repay it.
-_SMALL_CALLS = range(48, 1000)
+# From this many columns BLAS would start threads, which a path's small calls do not repay.
+_THREADED_COLUMNS = 48
 _STOPPED_SHORT = Finding(
     "fit-warning",
     "Some fits stop at max_iter before they converge, and were scored as they stop. "
@@ -40,7 +40,7 @@ class Tall:
         scales = moments.scales(design) if self.scaled else np.ones((len(moments), design.p))
         coefficients = np.zeros((len(moments), len(request.members), 1, design.p))
         doubtful = np.ones((len(request.members), len(moments)), dtype=bool)
-        with one_thread(design.p in _SMALL_CALLS):
+        with one_thread(design.p >= _THREADED_COLUMNS):
             for split in np.flatnonzero(~moments.unusable):
                 problem = _problem(moments[split], scales[split])
                 for ladder in ladders:

@@ -108,7 +108,8 @@ class Batch:
         if split is not None:
             columns = ((self.features - self.means[split]) / self.scales[split]).T
             batch = self.pick(slice(split, split + 1))
-        with one_thread(columns.size < 1_000_000):
+        # One for each split takes turns with NumPy's products, so their threads would compete.
+        with one_thread(split is not None or columns.size < 1_000_000):
             basis, factor = linalg.qr(
                 columns, mode="economic", overwrite_a=split is not None, check_finite=False
             )

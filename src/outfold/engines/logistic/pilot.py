@@ -9,6 +9,7 @@ import numpy as np
 from outfold.core.data import Dataset
 from outfold.core.fitting import final_step, fit_rows
 from outfold.core.rounds import Round
+from outfold.engines.threads import one_thread
 
 
 @dataclass(eq=False)
@@ -36,5 +37,7 @@ class Pilot:
     def model(self, position: int) -> Any:
         if position not in self.fitted:
             train = self.round.train(self.split)
-            self.fitted[position] = fit_rows(self.estimators[position], self.data, train)
+            # Each of the solver's iterations calls on both NumPy's threads and SciPy's.
+            with one_thread():
+                self.fitted[position] = fit_rows(self.estimators[position], self.data, train)
         return final_step(self.fitted[position])
