@@ -63,9 +63,9 @@ class Objective:
 
     def _loss(self, slopes: Array, intercepts: Array, splits: Array) -> tuple[Array, Array, Array]:
         """The mean loss, and its derivatives by the slopes and by the intercepts."""
-        batch, count = self.batch, min(intercepts.size, CHUNK_LOGITS)
+        batch, logits = self.batch, intercepts.size
+        chunks = list(batch.chunks(_CHUNK_VALUES // min(logits, CHUNK_LOGITS)))
         sums = partial(self._sums, slopes, intercepts, splits)
-        chunks, logits = list(batch.chunks(_CHUNK_VALUES // count)), intercepts.size
         first, *others = share_out(sums, chunks, logits * len(batch.labels), slopes.shape[2])
         for other in others:
             for total, part in zip(first, other, strict=True):

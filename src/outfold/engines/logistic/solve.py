@@ -80,7 +80,7 @@ def as_lbfgs(batch: Batch, Cs: Array, wanted: Array, tol: float, max_iter: int) 
             solutions = map_threads(partial(_from_zero, part, Cs, tol, max_iter), asked)
             for (splits, own), solution in zip(asked, solutions, strict=True):
                 sound = solution.converged
-                # A member that converged nowhere is left to refitting on the remaining splits too.
+                # A member that converged nowhere in its group is refitted on later splits too.
                 hopeless[np.setdiff1d(own, own[sound])] = True
                 if sound.any():
                     model = part.unscaled(solution.end.theta[sound], splits[sound])
@@ -91,10 +91,10 @@ def _groups(batch: Batch, wanted: Array) -> list[Array]:
     """The pairs of split and member that advance together."""
     room = max(_GROUP_PARAMETERS, batch.features.size // (4 * PAIRS))
     most = np.clip(room // batch.size, 1, _GROUP_PROBLEMS)
-    counts, runs = wanted.sum(axis=1), [np.argwhere(wanted)]
-    if counts.max() * batch.logits >= CHUNK_LOGITS:
-        # One split fills a product, so sharing rows with the others would gain nothing.
-        runs = np.split(runs[0], counts.cumsum()[:-1])
+    pairs, counts = np.argwhere(wanted), wanted.sum(axis=1)
+    # If one split fills a product, sharing rows with the others would gain nothing.
+    is_filled = counts.max() * batch.logits >= CHUNK_LOGITS
+    runs = np.split(pairs, counts.cumsum()[:-1]) if is_filled else [pairs]
     return [some for run in runs for some in np.array_split(run, max(1, -(-len(run) // most)))]
 
 
