@@ -33,7 +33,7 @@ def test_samplers_touch_training_rows_only(sampler):
     model = make_pipeline(StandardScaler(), sampler, PCA(3), GaussianNB())
     grid = {"gaussiannb__var_smoothing": [1e-9, 1]}
     result = of.select(model, grid, X, y, cv=FOLDS)
-    assert result.engine == "pipeline" and "could not vouch" not in result.explain()
+    assert result.engine == "pipeline+bayes" and "could not vouch" not in result.explain()
     expected = refit_estimates(model, grid, X, y, FOLDS.split(X), loss=wrong)
     np.testing.assert_allclose(result.estimates, expected, rtol=1e-8)
 

@@ -3,6 +3,7 @@
 from outfold.core.engine import Engine
 from outfold.core.errors import unknown
 from outfold.engines.baseline import BaselineEngine
+from outfold.engines.bayes import BayesEngine
 from outfold.engines.boosters import BoostersEngine
 from outfold.engines.ensembles import EnsemblesEngine
 from outfold.engines.kernel import KernelEngine
@@ -12,6 +13,7 @@ from outfold.engines.neighbors import NeighborsEngine
 from outfold.engines.pipeline import PipelineEngine
 from outfold.engines.refit import RefitEngine
 from outfold.engines.ridge import RidgeEngine
+from outfold.engines.svm import SvmEngine
 
 
 def choose_engines(option: str) -> list[Engine]:
@@ -25,6 +27,8 @@ def choose_engines(option: str) -> list[Engine]:
         LassoEngine(),
         LogisticEngine(),
         NeighborsEngine(),
+        BayesEngine(),
+        SvmEngine(),
         EnsemblesEngine(),
         BoostersEngine(),
         BaselineEngine(),

@@ -32,7 +32,12 @@ _COMMON = (
 )
 # A lone model of any other kind is refitted. That saves a fixed time per fit and costs a little
 # per row, so it pays on small data only.
-_SHARING = ("sklearn.linear_model", "sklearn.kernel_ridge", "sklearn.neighbors")
+_SHARING = (
+    "sklearn.linear_model",
+    "sklearn.kernel_ridge",
+    "sklearn.neighbors",
+    "sklearn.naive_bayes",
+)
 _ROWS_THAT_REPAY = 10_000
 
 
