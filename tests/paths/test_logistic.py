@@ -152,6 +152,34 @@ def test_with_many_classes_each_training_set_is_solved_on_its_own_rows(wrap, mon
     assert copied == [0, 1, 2, 3]
 
 
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("change", [{}, {"fit_intercept": False, "class_weight": "balanced"}])
+def test_wide_sparse_features_are_solved_over_the_rows(classes, change):
+    rng, y = np.random.default_rng(0), np.arange(120) % classes
+    X = rng.poisson(rng.gamma(0.5, 0.1, (classes, 400))[y])[np.r_[:110, :10]] / 4
+    case = Case(sparse.csr_array(X), y, rng.uniform(0.2, 3, 120))
+    selection = assert_same_log_loss(LogisticRegression(**change), case, Cs=[0.01, 1, np.inf])
+    assert "real fits: 0" in selection.explain()
+    assert_not_poisoned(LogisticRegression(**change), case, "kfold", "logistic")
+    stopped = LogisticRegression(max_iter=3, **change)
+    assert_same_log_loss(stopped, case, "refit", rtol=1e-12, Cs=[1, 30])
+
+
+@pytest.mark.parametrize(("tol", "precision"), [(1e-4, np.float32), (1e-6, np.float64)])
+def test_many_classes_take_single_precision_where_it_is_enough(tol, precision, monkeypatch):
+    seen, original = set(), solve.as_lbfgs
+
+    def spy(batch, *others):
+        seen.add(batch.features.dtype.type)
+        return original(batch, *others)
+
+    monkeypatch.setattr(solve, "as_lbfgs", spy)
+    rng, y = np.random.default_rng(0), np.arange(1500) % 40
+    case = Case(rng.normal(size=(40, 12))[y] / 2 + rng.normal(size=(1500, 12)) + 50, y)
+    assert_same_log_loss(scaled(LogisticRegression(tol=tol)), case, Cs=[0.01, 1])
+    assert seen == {precision}
+
+
 def test_as_the_last_step_of_any_pipeline():
     model = make_pipeline(PCA(3), LogisticRegression())
     selection = assert_same_log_loss(model, make_case("plain", 2), None, Cs=np.logspace(-2, 1, 8))

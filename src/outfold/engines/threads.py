@@ -61,8 +61,13 @@ def map_threads(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         if (count := min(_freed.get(), len(items))) <= 1:
             return [work(item) for item in items]
         pool = ThreadPoolExecutor(count)
+
+        def with_its_share(item: T) -> R:
+            _freed.set(_freed.get() // count)
+            return work(item)
+
         try:
-            calls = [pool.submit(copy_context().run, work, item) for item in items]
+            calls = [pool.submit(copy_context().run, with_its_share, item) for item in items]
             return [call.result() for call in calls]
         finally:
             pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for them.

@@ -22,6 +22,7 @@ from outfold.engines.logistic.answers import Answers
 from outfold.engines.logistic.batch import Batch
 from outfold.engines.logistic.objective import Objective
 from outfold.engines.logistic.pilot import Pilot
+from outfold.engines.logistic.rows import repays_rows
 from outfold.engines.threads import serial_blas
 
 _LEAST_FITS = 5
@@ -31,6 +32,8 @@ _LEAST_STEP = 10
 _THIN = 0.5
 # So many idle rows cost a split less than the overhead of a real fit.
 _FREE_ROWS = 2000
+# With features of this mean square or less, the default penalty nearly always converges.
+_TAME = 4
 
 
 class LogisticFamily(Family):
@@ -46,7 +49,7 @@ class LogisticFamily(Family):
 
     def declines(self, request: Request) -> str | None:
         fits, solver = len(request.members) * self.step(request), solver_of(self.model)
-        if fits < _LEAST_FITS:
+        if fits < _LEAST_FITS and not repays_rows(self.data.X):
             return "so few fits are as quick to make one by one"
         if solver != "lbfgs" and not self._suits_newton(fits):
             return f"there are too many features for a shortcut to {solver}"
@@ -90,7 +93,12 @@ class LogisticFamily(Family):
         return is_allowed and (is_repaid or self.model.solver == "newton-cholesky")
 
     def _solve(self, batch: Batch, Cs: Array, pilot: Pilot, piloted: Array) -> Iterator[solve.Fits]:
-        model, count, done = self.model, pilot.count_converging(), 0
+        model, done = self.model, 0
+        if self._spares_pilot(batch, Cs):
+            wanted = np.ones((len(piloted), len(Cs)), dtype=bool)
+            yield from solve.as_lbfgs(batch, Cs, wanted, model.tol, model.max_iter)
+            return
+        count = pilot.count_converging()
         is_lbfgs = solver_of(model) == "lbfgs"
         wants_path = not is_lbfgs or solve.repays_path(batch, count)
         if count and wants_path and self._vouches(batch, Cs, pilot, piloted, count - 1):
@@ -103,7 +111,17 @@ class LogisticFamily(Family):
             wanted = np.zeros((len(piloted), len(Cs)), dtype=bool)
             wanted[:, done:count] = True
             wanted[np.ix_(piloted, np.fromiter(pilot.fitted, np.intp))] = False
+            batch = solve.in_least_precision(batch, pilot.iterations(count - 1), model.tol)
             yield from solve.as_lbfgs(batch, Cs, wanted, model.tol, model.max_iter)
+
+    def _spares_pilot(self, batch: Batch, Cs: Array) -> bool:
+        """Whether a real fit costs more than it can save, in steps that fail to converge."""
+        if repays_rows(self.data.X):
+            return True
+        is_lone = len(Cs) == 1 and solver_of(self.model) == "lbfgs"
+        is_tame = self.chain.scaled or self._sizes.mean() <= _TAME * self._features.shape[1]
+        is_easy = is_tame and Cs[0] <= 1 and self.model.max_iter >= 100
+        return bool(is_lone and is_easy and batch.logits < solve.MANY_CLASSES)
 
     def _vouches(self, batch: Batch, Cs: Array, pilot: Pilot, piloted: Array, last: int) -> bool:
         """Whether the hardest real fit reached the optimum, with iterations to spare."""
@@ -112,10 +130,10 @@ class LogisticFamily(Family):
             return False
         model = pilot.model(last)
         theta = np.column_stack([model.coef_, model.intercept_]).reshape(1, -1).astype(float)
-        objective = Objective(batch, np.flatnonzero(piloted), Cs[last : last + 1])
+        tol = max(2 * model.tol, 1e-5)
+        objective = Objective(batch, np.flatnonzero(piloted), Cs[last : last + 1], tol)
         # On badly scaled columns a solver may stall early and report success.
-        gradient = objective(theta, np.zeros(1, dtype=np.intp))[1]
-        return bool(objective.is_flat(gradient, max(2 * model.tol, 1e-5))[0])
+        return bool(objective(theta, np.zeros(1, dtype=np.intp)).is_flat[0])
 
     @cached_property
     def _design(self) -> Design:

@@ -6,12 +6,12 @@ under scikit-learn's settings, and stops where that stops.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from outfold.core.arrays import Array
 from outfold.engines.logistic.linesearch import Point, further_steps, is_acceptable
-from outfold.engines.logistic.objective import Objective
 
 PAIRS = 10
 _TRIALS = 20
@@ -23,18 +23,44 @@ Preconditioner = Callable[[Array], Array]
 
 @dataclass(frozen=True, eq=False)
 class Iterate:
-    """One row per problem."""
+    """One row per problem. ``is_flat``: no entry of its gradient exceeds the tolerance."""
 
     theta: Array
     value: Array
     gradient: Array
+    is_flat: Array
 
     def pick(self, which: Array) -> "Iterate":
-        return Iterate(self.theta[which], self.value[which], self.gradient[which])
+        return Iterate(*(values[which] for values in vars(self).values()))
 
     def put(self, which: Array, other: "Iterate") -> None:
-        self.theta[which], self.value[which] = other.theta, other.value
-        self.gradient[which] = other.gradient
+        for name, values in vars(self).items():
+            values[which] = getattr(other, name)
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """The inner product of two vectors is that of one's ``left`` and the other's ``right``."""
+
+    left: slice
+    right: slice
+
+    def inner(self, first: Array, second: Array) -> Array:
+        return np.vecdot(first[:, self.left], second[:, self.right])
+
+    def inners(self, stacks: Array, vectors: Array) -> Array:
+        return _times(stacks[:, :, self.left], vectors[:, self.right])
+
+
+EUCLIDEAN = Geometry(slice(None), slice(None))
+
+
+class Problems(Protocol):
+    @property
+    def geometry(self) -> Geometry: ...
+
+    def __call__(self, theta: Array, which: Array) -> Iterate:
+        """The problems ``which``, each at its row of ``theta``."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +77,15 @@ class _Memory:
     The pairs lie in a ring, which permutes that triangle and alters none of the formulas.
     """
 
-    def __init__(self, problems: int, size: int, precondition: Preconditioner | None) -> None:
+    def __init__(
+        self, problems: int, size: int, geometry: Geometry, precondition: Preconditioner | None
+    ) -> None:
         self.steps = np.empty((problems, PAIRS, size))
         self.changes = np.empty((problems, PAIRS, size))
         self.inverse = np.zeros((problems, PAIRS, PAIRS))
         self.curvatures = np.zeros((problems, PAIRS))
         self.scale = np.ones(problems)
-        self.precondition, self.count = precondition, 0
+        self.geometry, self.precondition, self.count = geometry, precondition, 0
 
     def keep(self, kept: Array) -> None:
         """Move the last problems into the gaps, as ``_compacted`` orders them."""
@@ -71,22 +99,22 @@ class _Memory:
         slot, used = self.count % PAIRS, min(self.count + 1, PAIRS)
         self.count += 1
         self.steps[:, slot], self.changes[:, slot] = step, change
-        products = _times(self.steps[:, :used], change)
+        products = self.geometry.inners(self.steps[:, :used], change)
         curvature = self.curvatures[:, slot] = products[:, slot]
         inverse = self.inverse[:, :used, :used]
         inverse[:, slot] = inverse[:, :, slot] = 0
         inverse[:, :, slot] = _times(inverse, products) / -curvature[:, None]
         inverse[:, slot, slot] = 1 / curvature
-        self.scale = curvature / np.vecdot(change, change)
+        self.scale = curvature / self.geometry.inner(change, change)
 
     def direction(self, gradient: Array) -> Array:
         used = min(self.count, PAIRS)
         steps, changes = self.steps[:, :used], self.changes[:, :used]
-        inverse = self.inverse[:, :used, :used]
-        shares = _times(inverse, _times(steps, gradient))
+        inverse, inners = self.inverse[:, :used, :used], self.geometry.inners
+        shares = _times(inverse, inners(steps, gradient))
         rest = _combined(shares, changes) - gradient
         rest = self.precondition(rest) if self.precondition else rest * self.scale[:, None]
-        along = _combined(self.curvatures[:, :used] * shares + _times(changes, rest), inverse)
+        along = _combined(self.curvatures[:, :used] * shares + inners(changes, rest), inverse)
         return rest - _combined(along, steps)
 
 
@@ -102,17 +130,13 @@ def _combined(shares: Array, rows: Array) -> Array:
 
 
 def minimize(
-    objective: Objective,
-    start: Array,
-    tol: float,
-    max_iter: int,
-    precondition: Preconditioner | None = None,
+    objective: Problems, start: Array, max_iter: int, precondition: Preconditioner | None = None
 ) -> Solution:
-    """Descend until no entry of a problem's gradient exceeds ``tol``, or its value stalls."""
-    live = np.arange(len(start))
-    now = end = Iterate(start.copy(), *objective(start, live))
-    converged = objective.is_flat(now.gradient, tol)
-    done, memory = converged.copy(), _Memory(len(start), start.shape[1], precondition)
+    """Descend until a problem is flat, or its value stalls."""
+    live, geometry = np.arange(len(start)), objective.geometry
+    now = end = objective(start.copy(), live)
+    converged = now.is_flat.copy()
+    done, memory = converged.copy(), _Memory(len(start), start.shape[1], geometry, precondition)
     for _ in range(max_iter - 1):
         if done.any():
             end.put(live[done], now.pick(done))
@@ -123,11 +147,11 @@ def minimize(
             break
         direction = memory.direction(now.gradient)
         if not memory.count and precondition is None:
-            direction /= np.linalg.norm(direction, axis=1, keepdims=True)
+            direction /= np.sqrt(geometry.inner(direction, direction))[:, None]
         before, (now, failed) = now, _search(objective, live, now, direction)
         memory.add(now.theta - before.theta, now.gradient - before.gradient)
         stalled = before.value - now.value <= 64 * _EPSILON * np.maximum(before.value, 1)
-        converged[live] = ~failed & (stalled | objective.is_flat(now.gradient, tol))
+        converged[live] = ~failed & (stalled | now.is_flat)
         done = failed | converged[live]
     else:
         end.put(live, now)
@@ -142,16 +166,16 @@ def _compacted(done: Array) -> Array:
 
 
 def _search(
-    objective: Objective, live: Array, now: Iterate, direction: Array
+    objective: Problems, live: Array, now: Iterate, direction: Array
 ) -> tuple[Iterate, Array]:
     """Each problem's next iterate, and whether its line search failed."""
+    inner = objective.geometry.inner
 
     def visit(which: Array | slice, steps: Array) -> tuple[Iterate, Point]:
-        theta = now.theta[which] + steps[:, None] * direction[which]
-        there = Iterate(theta, *objective(theta, live[which]))
-        return there, Point(steps, there.value, np.vecdot(there.gradient, direction[which]))
+        there = objective(now.theta[which] + steps[:, None] * direction[which], live[which])
+        return there, Point(steps, there.value, inner(direction[which], there.gradient))
 
-    start = Point(np.zeros(len(live)), now.value, np.vecdot(now.gradient, direction))
+    start = Point(np.zeros(len(live)), now.value, inner(direction, now.gradient))
     found, trial = visit(slice(None), np.ones(len(live)))
     # A decrease below rounding cannot be confirmed: take the step, and the value will stall.
     is_negligible = np.abs(start.slope) <= 16 * _EPSILON * np.maximum(start.value, 1)

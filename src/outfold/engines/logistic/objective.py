@@ -11,6 +11,7 @@ from scipy.special import expit, softmax
 
 from outfold.core.arrays import Array
 from outfold.engines.logistic.batch import Batch
+from outfold.engines.logistic.lbfgs import EUCLIDEAN, Iterate
 from outfold.engines.threads import share_out
 
 # Logits are made for this many values at a time, so the steps between products stay in cache.
@@ -29,26 +30,31 @@ class Objective:
     batch: Batch
     splits: Array
     C: Array
+    tol: float
+    geometry = EUCLIDEAN
 
-    def __call__(self, theta: Array, which: Array) -> tuple[Array, Array]:
-        """The values and gradients of the problems ``which``."""
+    def __call__(self, theta: Array, which: Array) -> Iterate:
         batch, splits = self.batch, self.splits[which]
         value, by_slopes, by_intercepts = self._loss(*batch.unscaled(theta, splits), splits)
         gradient = batch.scaled_gradient(by_slopes, by_intercepts, splits)
         shrinkage = self.shrinkage(theta, which)
-        return value + np.vecdot(shrinkage, theta) / 2, gradient + shrinkage
+        value += np.vecdot(shrinkage, theta) / 2
+        gradient += shrinkage
+        return Iterate(theta, value, gradient, self._is_flat(gradient))
+
+    def strength(self, which: Array) -> Array:
+        return 1 / (self.C[which] * self.batch.totals[self.splits[which]])
 
     def shrinkage(self, theta: Array, which: Array) -> Array:
         """The gradient of the penalty."""
-        strength = 1 / (self.C[which] * self.batch.totals[self.splits[which]])
-        shrinkage = theta * strength[:, None]
+        shrinkage = theta * self.strength(which)[:, None]
         width = self.batch.features.shape[1]
         shrinkage[:, width :: width + 1] = 0
         return shrinkage
 
-    def is_flat(self, gradient: Array, tol: float) -> Array:
+    def _is_flat(self, gradient: Array) -> Array:
         """Whether no entry of each gradient, over the original columns, exceeds ``tol``."""
-        basis = self.batch.basis
+        basis, tol = self.batch.basis, self.tol
         if basis is None:
             return np.abs(gradient).max(axis=1) <= tol
         # The basis keeps lengths, and a long gradient must have a large entry.
@@ -64,7 +70,8 @@ class Objective:
     def _loss(self, slopes: Array, intercepts: Array, splits: Array) -> tuple[Array, Array, Array]:
         """The mean loss, and its derivatives by the slopes and by the intercepts."""
         batch, logits = self.batch, intercepts.size
-        chunks = list(batch.chunks(_CHUNK_VALUES // min(logits, CHUNK_LOGITS)))
+        values = _CHUNK_VALUES * (4 if batch.features.dtype == np.float32 else 1)
+        chunks = list(batch.chunks(values // min(logits, CHUNK_LOGITS)))
         sums = partial(self._sums, slopes, intercepts, splits)
         first, *others = share_out(sums, chunks, logits * len(batch.labels), slopes.shape[2])
         for other in others:
@@ -77,27 +84,27 @@ class Objective:
     ) -> tuple[Array, Array, Array]:
         """What some chunks of rows add to ``_loss``."""
         batch = self.batch
-        to_residuals = _binary if batch.logits == 1 else _multinomial
         # With more logits than features, a column of ones is the cheaper way to add intercepts.
         width, is_narrow = slopes.shape[2], intercepts.size > slopes.shape[2]
         weights = np.dstack([slopes, intercepts]) if is_narrow else np.ascontiguousarray(slopes)
+        weights = weights.astype(batch.features.dtype, copy=False)
         value, by_weights = np.zeros(len(splits)), np.zeros(weights.shape)
         by_intercepts = by_weights[..., -1] if is_narrow else np.zeros(intercepts.shape)
         size = min(len(splits), max(1, CHUNK_LOGITS // batch.logits))
         for rows, chunk in chunks:
             features, labels = _with_ones(chunk) if is_narrow else chunk, batch.labels[rows]
             for some in (slice(start, start + size) for start in range(0, len(splits), size)):
-                logits = _product(weights[some], features.T)
+                logits = product(weights[some], features.T)
                 if not is_narrow:
                     logits += intercepts[some, :, None]
                 value[some] += to_residuals(logits, labels, batch.shares[splits[some], rows])
-                by_weights[some] += _product(logits, features)
+                by_weights[some] += product(logits, features)
                 if not is_narrow:
                     by_intercepts[some] += logits.sum(axis=2)
         return value, by_weights[..., :width], by_intercepts
 
 
-def _product(stacked: Array, matrix: Any) -> Array:
+def product(stacked: Array, matrix: Any) -> Array:
     """``stacked @ matrix`` in one call of BLAS or of the sparse kernel."""
     flat = stacked.reshape(-1, stacked.shape[2]) @ matrix
     return np.ascontiguousarray(flat).reshape(*stacked.shape[:2], -1)
@@ -105,11 +112,15 @@ def _product(stacked: Array, matrix: Any) -> Array:
 
 def _with_ones(features: Any) -> Array:
     dense = features.toarray() if sparse.issparse(features) else features
-    return np.column_stack([dense, np.ones(len(dense))])
+    return np.column_stack([dense, np.ones(len(dense), dense.dtype)])
+
+
+def to_residuals(logits: Array, labels: Array, shares: Array) -> Array:
+    """Turn (models, logits, rows) into weighted residuals in place, and return each one's loss."""
+    return (_binary if logits.shape[1] == 1 else _multinomial)(logits, labels, shares)
 
 
 def _binary(logits: Array, labels: Array, shares: Array) -> Array:
-    """Turn logits into weighted residuals in place, and return each model's loss."""
     signs = 1.0 - 2.0 * labels
     against = logits[:, 0]
     against *= signs
@@ -125,18 +136,17 @@ def _binary(logits: Array, labels: Array, shares: Array) -> Array:
 
 
 def _multinomial(logits: Array, labels: Array, shares: Array) -> Array:
-    """As ``_binary``, with one logit per class."""
     own = (slice(None), labels, np.arange(len(labels)))
     right, powers = logits[own], np.exp(logits)
     totals = powers.sum(axis=1)
-    if not (totals.min() > 1e-100 and totals.max() < 1e100):
+    if not (totals.min() > 1e-20 and totals.max() < 1e20):
         # Only logits this extreme need the largest taken off, which costs two more passes.
         largest = logits.max(axis=1)
         right, powers = right - largest, np.exp(logits - largest[:, None])
         totals = powers.sum(axis=1)
-    np.multiply(powers, (shares / totals)[:, None], out=logits)
+    np.multiply(powers, (shares / totals).astype(logits.dtype)[:, None], out=logits)
     logits[own] -= shares
-    return np.vecdot(np.log(totals) - right, shares)
+    return np.vecdot(np.log(totals, dtype=float) - right, shares)
 
 
 def probabilities(logits: Array) -> Array:

@@ -30,10 +30,10 @@ def follow_path(batch: Batch, Cs: Array, tol: float) -> Iterator[Array]:
     theta = np.zeros((len(splits), batch.size))
     shrinkage, curvature, overdue = np.zeros_like(theta), _Curvature(batch, theta), 0
     for C in Cs:
-        objective = Objective(batch, splits, np.full(len(splits), C))
+        objective = Objective(batch, splits, np.full(len(splits), C), tol)
         precondition = partial(_apply, curvature.inverse_root(C))
         start = theta - precondition(objective.shrinkage(theta, splits) - shrinkage)
-        solution = minimize(objective, start, tol, _MAX_ITER, precondition)
+        solution = minimize(objective, start, _MAX_ITER, precondition)
         # The gradient is known, so one more Newton step costs next to nothing.
         theta = solution.end.theta - precondition(solution.end.gradient)
         shrinkage = objective.shrinkage(theta, splits)

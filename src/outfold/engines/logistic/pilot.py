@@ -31,8 +31,11 @@ class Pilot:
 
     def effort(self, position: int) -> float:
         """The share of ``max_iter`` that a fit takes."""
-        model = self.model(position)
-        return float(np.max(model.n_iter_) / model.max_iter) if model.max_iter else 1.0
+        most = self.model(position).max_iter
+        return self.iterations(position) / most if most else 1.0
+
+    def iterations(self, position: int) -> int:
+        return int(np.max(self.model(position).n_iter_))
 
     def model(self, position: int) -> Any:
         if position not in self.fitted:

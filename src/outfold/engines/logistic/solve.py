@@ -1,7 +1,7 @@
 """Fit a batch of training sets at each value of C, by the cheapest sound route."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,18 +13,21 @@ from outfold.engines.logistic.batch import Batch
 from outfold.engines.logistic.lbfgs import PAIRS, Solution, minimize
 from outfold.engines.logistic.objective import CHUNK_LOGITS, Objective
 from outfold.engines.logistic.path import follow_path
+from outfold.engines.logistic.rows import minimize_over_rows, repays_rows
 from outfold.engines.threads import map_threads
 
 # The history of a group of problems stays in cache, or else within the size of the features.
 _GROUP_PARAMETERS = 65_536
 _GROUP_PROBLEMS = 1024
-# Sparse products use one core each, so this many groups are solved side by side.
-_SPARSE_WAVE = 12
+# Sparse products and the passes over many classes use one core each, so this many groups are
+# solved side by side.
+_WAVE = 12
 # Above this share of rows without weight, a training set is worth copying out.
 _IDLE_SHARE = 0.05
 _LARGEST_HESSIAN = 1500
 # Below this many logits for each C, a step along the path costs more in calls than it saves.
 _LOGITS_THAT_REPAY_A_PATH = 10_000
+MANY_CLASSES, _LOGITS_THAT_REPAY_A_COPY, _SHORT_DESCENT = 10, 50_000, 35
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +59,20 @@ def repays_path(batch: Batch, members: int) -> bool:
     return is_large and repays_hessians(batch.features, batch.logits, members * len(batch.totals))
 
 
+def in_least_precision(batch: Batch, iterations: int, tol: float) -> Batch:
+    """Single precision halves the time of many classes' products and exponentials.
+
+    It serves where the last decreases of the loss lie far above its rounding, and the descent is
+    too short to magnify that: probabilities then stay within about 1e-5 of the estimator's.
+    """
+    n, p = batch.features.shape
+    is_large = batch.logits >= MANY_CLASSES and n * batch.logits >= _LOGITS_THAT_REPAY_A_COPY
+    is_safe = iterations <= _SHORT_DESCENT and batch.size * tol**2 >= 1e-6
+    if is_large and is_safe and p < 2 * n:
+        return replace(batch, features=batch.features.astype(np.float32))
+    return batch
+
+
 def at_optimum(batch: Batch, Cs: Array, tol: float) -> Fits | None:
     """The optima for as many of the rising ``Cs`` as the tolerance pins down."""
     thetas = list(follow_path(batch, Cs, tol))
@@ -73,7 +90,8 @@ def as_lbfgs(batch: Batch, Cs: Array, wanted: Array, tol: float, max_iter: int) 
     hopeless = np.zeros(len(Cs), dtype=bool)
     for part, first in _parts(batch, np.count_nonzero(wanted) / len(wanted)):
         groups = _groups(part, wanted[first : first + len(part.totals)])
-        wave = _SPARSE_WAVE if sparse.issparse(part.features) else 1
+        is_parted = sparse.issparse(part.features) or part.logits >= MANY_CLASSES
+        wave = _WAVE if is_parted else 1
         for start in range(0, len(groups), wave):
             alive = (some[~hopeless[some[:, 1]]].T for some in groups[start : start + wave])
             asked = [(splits, own) for splits, own in alive if len(own)]
@@ -104,8 +122,10 @@ def _from_zero(
     splits, members = group
     if (splits == splits[0]).all() and np.mean(batch.shares[splits[0]] == 0) > _IDLE_SHARE:
         batch, splits = batch.alone(splits[0]), np.zeros_like(splits)
-    start = np.zeros((len(splits), batch.size))
-    return minimize(Objective(batch, splits, Cs[members]), start, tol, max_iter)
+    objective = Objective(batch, splits, Cs[members], tol)
+    if repays_rows(batch.features):
+        return minimize_over_rows(objective, max_iter)
+    return minimize(objective, np.zeros((len(splits), batch.size)), max_iter)
 
 
 def _parts(batch: Batch, members: float) -> Iterator[tuple[Batch, int]]:
