@@ -1,6 +1,7 @@
 """From the coefficients of many linear fits to their predictions or squared errors."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from outfold.engines.gram.training import TrainingSets
 
 # A quadratic form this far below the size of its terms is a near-perfect fit: use the rows.
 _CANCELLATION = 1e-6
+# Predictions made for each one that is wanted.
+_MOST_WASTE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,15 @@ class LinearFits:
             owner = np.repeat(np.arange(count), tested.sizes)
             values = design.read_features(tested.rows)
             predicted[:] = np.einsum("rmp,rp->mr", slopes[owner], values) + intercepts[owner].T
+        elif max(count / _MOST_WASTE, 1) * design.n < len(tested.rows):
+            # The sets overlap, so every fit takes each row in one reading.
+            everywhere = np.empty((count, members * t, design.n))
+            for chunk in design.chunks(design.n):
+                values = design.read_features(np.arange(chunk.start, chunk.stop))
+                everywhere.reshape(-1, design.n)[:, chunk] = slopes.reshape(-1, p) @ values.T
+            for split, (first, stop) in enumerate(pairwise(tested.offsets)):
+                own = everywhere[split].take(tested[split], axis=1)
+                np.add(own, intercepts[split, :, None], out=predicted[:, first:stop])
         else:
             for split, first in enumerate(tested.offsets[:-1].tolist()):
                 rows = tested[split]

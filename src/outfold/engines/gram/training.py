@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from outfold.core.arrays import Array
+from outfold.core.arrays import Array, RowSets, encode
 from outfold.core.rounds import Draws, HeldOut, Partition, Round, Windows
 from outfold.engines.gram.design import Design
 from outfold.engines.gram.moments import Moments
@@ -16,6 +16,8 @@ _BLOCK_VALUES = 4_000_000
 _MOST_BLOCKS = 128
 # Up to this width, all draws' Gram matrices are one product of counts and outer products.
 _NARROW = 48
+_SETS_AT_ONCE = 5
+_ROWS_PER_BLOCK = 200
 
 
 class TrainingSets:
@@ -54,9 +56,25 @@ class TrainingSets:
             return Moments.join(list(self._windows(form, splits)))
         if isinstance(form, Draws) and design.width <= _NARROW and len(splits) >= 8:
             return Moments.of_grams(design, self._drawn(form.rows, form.counts[splits]))
-        return Moments.join(
-            [Moments.of_grams(design, design.gram(form.train(s))[None]) for s in splits]
-        )
+        runs = np.split(splits, np.arange(_SETS_AT_ONCE, len(splits), _SETS_AT_ONCE))
+        grams = [self._overlapping([form.train(split) for split in run]) for run in runs]
+        return Moments.of_grams(design, np.concatenate(grams))
+
+    def _overlapping(self, sets: list[Array]) -> Array:
+        """Gram matrices of a few sets. Rows that are in the same sets are summed once for all."""
+        design, total = self.design, sum(map(len, sets))
+        if len(sets) > 1 and total >= max(design.n / 4, _ROWS_PER_BLOCK * 2 ** len(sets)):
+            marks = np.zeros(design.n, np.uint8)
+            for bit, rows in enumerate(sets):
+                marks[rows] |= 1 << bit
+            kinds, labels = encode(marks)
+            is_small = len(kinds) * design.width**2 <= _BLOCK_VALUES
+            # A row that is in one set twice would be counted once.
+            if is_small and np.bitwise_count(marks).sum() == total:
+                blocks, first = RowSets.by_label(labels, len(kinds)), int(kinds[0] == 0)
+                grams = design.grams(blocks.rows, blocks.offsets[first:])
+                return np.tensordot(kinds[first:] >> np.arange(len(sets))[:, None] & 1, grams, 1)
+        return np.array([design.gram(rows) for rows in sets])
 
     def _held_out(self, partition: Partition, held: Array) -> Moments:
         design, blocks = self.design, self.blocks(partition)
