@@ -15,7 +15,7 @@ from run.fakes import Traced, fitters
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -167,6 +167,35 @@ def test_a_short_run_stays_in_this_process_and_a_long_one_spreads(log, monkeypat
 def test_workers_start_once_the_work_repays_them(spent, ahead, tasks, workers, monkeypatch):
     monkeypatch.setattr(crews, "idle_workers", lambda: 0)
     assert LocalCrew(4, False, False).wanted(Outlook(spent, ahead, tasks)) == workers
+
+
+def test_no_worker_starts_while_threads_keep_the_cores_busy():
+    crew = LocalCrew(4, False, False)
+    assert [crew.wanted(Outlook(0.3, 9, 50, busy)) for busy in (3.8, 1.5)] == [0, 3]
+
+
+@pytest.mark.parametrize(
+    ("model", "threads"),
+    [
+        (DecisionTreeClassifier(max_features=3), 2),
+        (make_pipeline(MinMaxScaler(), DecisionTreeClassifier(max_features=3)), 2),
+        (make_pipeline(FunctionTransformer(np.sin), DecisionTreeClassifier()), 1),
+    ],
+)
+def test_compiled_fits_share_threads_of_the_calling_process(model, threads, monkeypatch):
+    seen, fit = set(), DecisionTreeClassifier.fit
+    features, labels = classification_data(600, 20)
+    alone = of.evaluate(model, features, labels, n_jobs=1)
+
+    def spy(self, *arguments, **options):
+        seen.add(threading.get_ident())
+        return fit(self, *arguments, **options)
+
+    monkeypatch.setattr(crews, "cores", lambda: 2)
+    monkeypatch.setattr(crews, "_SECONDS_ALONE", 99)
+    monkeypatch.setattr(DecisionTreeClassifier, "fit", spy)
+    assert of.evaluate(model, features, labels).predictions.equals(alone.predictions)
+    assert len(seen) == threads
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2, None])

@@ -15,7 +15,7 @@ from outfold.core.arrays import Array
 from outfold.core.data import Dataset
 from outfold.core.engine import is_exactly
 from outfold.core.fitting import final_step, fit_rows, fresh, prechecked
-from outfold.core.learner import parts_of
+from outfold.core.learner import is_plain_step, parts_of
 from outfold.core.logistic import inverse_penalty
 from outfold.core.losses import LossTable
 from outfold.run.perform import global_generator_kept
@@ -23,7 +23,6 @@ from outfold.stats.coupling import linear_coupling
 
 _DENSE = ("LinearRegression", "Ridge", "RidgeClassifier", "LogisticRegression")
 _SPARSE = ("Lasso", "ElasticNet")
-_CHEAP_STEPS = ("pipeline", "preprocessing", "compose", "impute")
 _MOST_ROWS = 500
 _MOST_VALUES_TO_FIT = 1_000_000
 # Below this many features per row, the count of features says all that matters.
@@ -49,7 +48,7 @@ def coupling_of(model: Any, data: Dataset, train: Array) -> float | None:
     final = final_step(model)
     if not is_exactly(final, "sklearn.linear_model", *_DENSE, *_SPARSE):
         return None
-    if not all(part is final or _is_cheap(part) for part in parts_of(model)):
+    if not all(part is final or is_plain_step(part) for part in parts_of(model)):
         return None
     is_bare = final is model and len(getattr(data.X, "shape", ())) == 2
     if is_bare and data.X.shape[1] <= _NARROW * len(train):
@@ -84,12 +83,6 @@ def _from_features(model: Any, data: Dataset, train: Array) -> float | None:
 
 def _is_logistic(model: Any) -> bool:
     return type(model).__name__ == "LogisticRegression"
-
-
-def _is_cheap(step: Any) -> bool:
-    library, _, module = type(step).__module__.partition(".")
-    is_open = type(step).__name__ in ("FunctionTransformer", "IterativeImputer")
-    return library == "sklearn" and module.startswith(_CHEAP_STEPS) and not is_open
 
 
 def _features(model: Any, data: Dataset, rows: Array) -> Any:

@@ -12,6 +12,8 @@ from outfold.core.errors import OutfoldError, unknown
 from outfold.core.fitting import fresh
 from outfold.core.steps import is_pipeline
 
+_PLAIN_STEPS = ("pipeline", "preprocessing", "compose", "impute")
+
 
 @dataclass(frozen=True, eq=False)
 class Learner:
@@ -83,6 +85,13 @@ def parts_of(value: Any) -> Iterator[Any]:
         for inner in getattr(value, "__dict__", {}).values():
             if not isinstance(inner, str | int | float | None):
                 yield from parts_of(inner)
+
+
+def is_plain_step(step: Any) -> bool:
+    """Whether it is one of scikit-learn's cheap steps, which run no code of the user's."""
+    library, _, module = type(step).__module__.partition(".")
+    is_open = type(step).__name__ in ("FunctionTransformer", "IterativeImputer")
+    return library == "sklearn" and module.startswith(_PLAIN_STEPS) and not is_open
 
 
 def applies_a_function(estimator: Any) -> bool:

@@ -10,9 +10,10 @@ from outfold.run.jobs import Span
 from outfold.run.perform import global_generator_kept
 from outfold.run.pool.backlog import Clerk
 from outfold.run.pool.crews import choose_crew, local_jobs
-from outfold.run.pool.lanes import InlineLane, Lane, ThreadLane
+from outfold.run.pool.lanes import InlineLane, ThreadLane
 from outfold.run.pool.processes import stop_idle_workers
 from outfold.run.pool.scheduler import Scheduler
+from outfold.run.pool.unlocked import suits_threads
 from outfold.run.progress import Progress
 from outfold.run.settings import Settings
 from outfold.run.store.keeper import Keeper
@@ -40,7 +41,8 @@ class Session:
             self._schedulers[placement] = self._scheduler(placement)
         scheduler, tasks = self._schedulers[placement], sum(map(_most_tasks, spans))
         try:
-            scheduler.run(spans, clerk, self._conditions(scheduler, tasks))
+            conditions = self._conditions(scheduler, tasks)
+            scheduler.run(spans, clerk, conditions, self._threads(placement, spans))
         except BaseException as error:
             try:
                 scheduler.salvage()
@@ -50,10 +52,15 @@ class Session:
 
     def _scheduler(self, placement: str) -> Scheduler:
         crew = choose_crew(self.settings) if placement == "workers" else None
-        if crew is not None:
-            return Scheduler([ThreadLane], crew, self.settings.timeout)
-        threads: list[type[Lane]] = [ThreadLane] * (self._jobs if placement == "threads" else 1)
-        return Scheduler([InlineLane] if self._jobs == 1 else threads)
+        if crew is None and self._jobs == 1:
+            return Scheduler([InlineLane])
+        return Scheduler([ThreadLane] * self._jobs, crew, self.settings.timeout if crew else None)
+
+    def _threads(self, placement: str, spans: Sequence[Span]) -> int:
+        """How many of these tasks the calling process may run side by side."""
+        families = {span.whole.binding.family for span in spans}
+        suit = (suits_threads(one, own.data) for own in families for one in own.estimators)
+        return self._jobs if placement == "threads" or (self._jobs > 1 and all(suit)) else 1
 
     def _conditions(self, scheduler: Scheduler, tasks: int) -> Conditions:
         if scheduler.crew is None and self._jobs == 1 and not self.settings.limit_threads:

@@ -74,8 +74,8 @@ class ClusterCrew(Crew):
     def hire(self, reports: Reports) -> Lane:
         return _Seat(reports, self)
 
-    def caller_fits(self, ready: int) -> bool:
-        return False
+    def left_to_caller(self, ready: int) -> int:
+        return 0
 
     def lost(self, lane: Lane) -> None:
         self._require_connection()

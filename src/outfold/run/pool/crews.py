@@ -20,16 +20,22 @@ _SECONDS_PER_NEW_WORKER = 1.5
 _SECONDS_PER_IDLE_WORKER = 0.5
 # In a run this long one more start is no cost, so the calling process stops fitting.
 _SECONDS_OF_A_LONG_RUN = 30
+# Threads that keep this share of the cores at work leave workers nothing to gain.
+_BUSY_ENOUGH = 0.75
 _FAILED_STARTS = 3
 
 
 @dataclass(frozen=True)
 class Outlook:
-    """Seconds of fitting done in the whole run and expected in this stage, and tasks in reach."""
+    """Seconds of fitting done in the whole run and expected in this stage, and tasks in reach.
+
+    ``busy`` is how many cores the calling process has kept at work during this stage.
+    """
 
     spent: float
     ahead: float
     tasks: int
+    busy: float = 1.0
 
 
 class Crew(ABC):
@@ -48,8 +54,8 @@ class Crew(ABC):
     def hire(self, reports: Reports) -> Lane | None: ...
 
     @abstractmethod
-    def caller_fits(self, ready: int) -> bool:
-        """Whether the calling process takes tasks too, beside that many ready lanes."""
+    def left_to_caller(self, ready: int) -> int:
+        """How many tasks the calling process may run at once, beside that many ready lanes."""
 
     @abstractmethod
     def lost(self, lane: Lane) -> None: ...
@@ -83,6 +89,8 @@ class LocalCrew(Crew):
         seconds = outlook.spent + outlook.ahead
         awake = min(idle_workers(), int(seconds / _SECONDS_PER_IDLE_WORKER))
         is_long = min(6 * outlook.spent, outlook.ahead) > _SECONDS_OF_A_LONG_RUN
+        if not is_long and outlook.busy > max(_BUSY_ENOUGH * min(self.size, outlook.tasks), 1.2):
+            return 0
         repaid = max(awake, int(seconds / _SECONDS_PER_NEW_WORKER))
         return min(repaid, self.size - (not is_long), outlook.tasks - 1)
 
@@ -100,8 +108,8 @@ class LocalCrew(Crew):
                 self.failed_starts += 1
         return None
 
-    def caller_fits(self, ready: int) -> bool:
-        return self.is_broken or (not self.is_required and ready < self.size)
+    def left_to_caller(self, ready: int) -> int:
+        return max(0 if self.is_required else self.size - ready, self.is_broken)
 
     def lost(self, lane: Lane) -> None:
         self.failed_starts += not lane.is_ready

@@ -32,7 +32,7 @@ class _Batch:
 
 
 class Scheduler:
-    """Lanes for one run. The first local one also takes whatever cannot travel."""
+    """Lanes for one run. The local ones also take whatever cannot travel."""
 
     def __init__(
         self, local: Sequence[type[Lane]], crew: Crew | None = None, timeout: float | None = None
@@ -44,9 +44,13 @@ class Scheduler:
         # Seconds per task in the latest batches, or None before the first.
         self.pace: float | None = None
 
-    def run(self, spans: Sequence[Span], clerk: Clerk, conditions: Conditions) -> None:
+    def run(
+        self, spans: Sequence[Span], clerk: Clerk, conditions: Conditions, threads: int
+    ) -> None:
+        """``threads`` is how many local lanes these tasks may use at once."""
         self.backlog = backlog = Backlog(spans, clerk, self._pieces)
-        self.conditions = conditions
+        self.conditions, self.threads = conditions, threads
+        self._began = time.monotonic(), time.process_time()
         with conditions.in_process():
             while backlog:
                 self._deal()
@@ -80,7 +84,7 @@ class Scheduler:
             # The limit is for one fit, so each candidate runs by itself.
             return sys.maxsize
         remote = sum(lane.is_remote for lane in self.lanes)
-        width = 1 if self.crew is None else self.crew.width(remote, total)
+        width = 1 if self.crew is None else max(self.crew.width(remote, total), self.threads)
         last_wave = total % width
         return width // last_wave if index >= total - last_wave else 1
 
@@ -88,14 +92,19 @@ class Scheduler:
         self.backlog.make(1)
         self._hire()
         ready = sum(lane.is_remote and lane.is_ready for lane in self.lanes)
-        caller_fits = self.crew is None or self.crew.caller_fits(ready)
+        left = self.threads if self.crew is None else self.crew.left_to_caller(ready)
+        lanes = self._in_use(max(min(left, self.threads), 1))
         # A task queued behind a long one would leave another lane idle at the end.
         is_brisk = self.pace is not None and self.pace < 4 * _SECONDS_PER_BATCH and not self.timeout
         for depth in (1, 2) if is_brisk else (1,):
-            for lane, batches in self.lanes.items():
-                has_room = lane.is_ready and len(batches) < depth <= lane.depth
-                if has_room and (depth == 1 or self.backlog.unsent > len(self.lanes)):
-                    self._send(lane, self._next_batch(lane, caller_fits))
+            for lane in lanes:
+                has_room = lane.is_ready and len(self.lanes[lane]) < depth <= lane.depth
+                if has_room and (depth == 1 or self.backlog.unsent > len(lanes)):
+                    self._send(lane, self._next_batch(lane, left > 0, len(lanes)))
+
+    def _in_use(self, local: int) -> list[Lane]:
+        """The first local lanes, and all remote ones."""
+        return [lane for index, lane in enumerate(self.lanes) if lane.is_remote or index < local]
 
     def _hire(self) -> None:
         if self.crew is None or not (self.backlog.waiting or self.backlog.suspects):
@@ -119,10 +128,12 @@ class Scheduler:
         # A fit that is still running takes at least as long as it has so far.
         pace = max([self.pace or 0, *((now - batch.sent) / len(batch.slots) for batch in running)])
         spent = self.spent + sum(now - batch.sent for batch in running)
-        return Outlook(spent, pace * self.backlog.unsent, self.backlog.unsent + len(running))
+        busy = (time.process_time() - self._began[1]) / max(now - self._began[0], 1e-3)
+        unsent = self.backlog.unsent
+        return Outlook(spent, pace * unsent, unsent + len(running), busy if self.threads > 1 else 1)
 
-    def _next_batch(self, lane: Lane, caller_fits: bool) -> list[Slot]:
-        backlog, size = self.backlog, self._batch_size(lane)
+    def _next_batch(self, lane: Lane, caller_fits: bool, lanes: int) -> list[Slot]:
+        backlog, size = self.backlog, self._batch_size(lane, lanes)
         if lane.is_remote and backlog.suspects:
             return [backlog.suspects.popleft()]
         if not lane.is_remote and (backlog.homebound or not caller_fits):
@@ -132,14 +143,14 @@ class Scheduler:
             source = backlog.waiting
         return [source.popleft() for _ in range(min(size, len(source)))]
 
-    def _batch_size(self, lane: Lane) -> int:
+    def _batch_size(self, lane: Lane, lanes: int) -> int:
         # With a store, each fit of this process is on disk before a crash in the next can lose it.
         is_precious = self.backlog.clerk.writes_at_once and not lane.is_remote
         if self.pace is None or self.timeout or is_precious:
             return 1
         size = min(_MOST_PER_BATCH, int(_SECONDS_PER_BATCH / max(self.pace, 1e-6)))
-        if len(self.lanes) > 1:
-            size = min(size, (self.backlog.unsent + len(self.backlog.homebound)) // len(self.lanes))
+        if lanes > 1:
+            size = min(size, (self.backlog.unsent + len(self.backlog.homebound)) // lanes)
         return max(1, size)
 
     def _send(self, lane: Lane, slots: list[Slot]) -> None:
