@@ -6,6 +6,7 @@ from itertools import chain, combinations
 from pathlib import Path
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from benchmarks.coverage.cache import simulations
 from benchmarks.coverage.measures import covered, tested
@@ -14,18 +15,25 @@ from benchmarks.coverage.scenarios import DEVELOPMENT, HELD_OUT
 PARTS = {"development": DEVELOPMENT, "held-out": HELD_OUT}
 
 
-def measure(scenarios, datasets, folder):
-    singles, pairs = [], []
-    for scenario in scenarios:
-        runs = simulations(scenario, datasets, folder)
-        for metric in scenario.metrics:
-            scored = {name: run.rescore(metric) for name, run in runs.items()}
-            if not scenario.tied:
-                singles += [covered((scenario.name, n, metric), run) for n, run in scored.items()]
-            for a, b in combinations(scored, 2):
-                labels = (scenario.name, f"{a}, {b}", metric)
-                pairs.append(tested(labels, scored[a], scored[b], scenario.tied))
+def measure_one(scenario, datasets, folder):
+    singles, pairs, runs = [], [], simulations(scenario, datasets, folder)
+    for metric in scenario.metrics:
+        scored = {name: run.rescore(metric) for name, run in runs.items()}
+        if not scenario.tied:
+            singles += [covered((scenario.name, n, metric), run) for n, run in scored.items()]
+        for a, b in combinations(scored, 2):
+            labels = (scenario.name, f"{a}, {b}", metric)
+            pairs.append(tested(labels, scored[a], scored[b], scenario.tied))
     return singles, pairs
+
+
+def measure(scenarios, datasets, folder):
+    return joined(Parallel(-1)(delayed(measure_one)(one, datasets, folder) for one in scenarios))
+
+
+def joined(results):
+    """The singles of all, and the pairs of all."""
+    return tuple(list(chain(*side)) for side in zip(*results, strict=True))
 
 
 def percent(share):
@@ -112,9 +120,7 @@ def main():
         }
     columns = {part: summary(*result) for part, result in results.items()}
     if len(results) > 1:
-        columns["all"] = summary(
-            *(list(chain(*side)) for side in zip(*results.values(), strict=True))
-        )
+        columns["all"] = summary(*joined(results.values()))
     names = next(iter(columns.values()))
     show("Summary", ["", *columns], [[n, *(own[n] for own in columns.values())] for n in names])
     for part, result in results.items():

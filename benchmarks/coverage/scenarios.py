@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import outfold as of
@@ -25,6 +27,7 @@ REGRESSORS = {
     "10-NN": KNeighborsRegressor(10),
     "tree": DecisionTreeRegressor(max_depth=5),
     "forest": RandomForestRegressor(6, max_features=0.5, min_samples_leaf=2),
+    "SVM": SVR(),
     "tuned ridge": of.Tuned(Ridge(), {"alpha": np.logspace(-1, 3, 9)}),
     "tuned k-NN": of.Tuned(KNeighborsRegressor(), {"n_neighbors": [1, 3, 7, 15]}),
 }
@@ -34,6 +37,8 @@ CLASSIFIERS = {
     "10-NN": KNeighborsClassifier(10),
     "tree": DecisionTreeClassifier(max_depth=4),
     "forest": RandomForestClassifier(6, min_samples_leaf=2),
+    "naive Bayes": GaussianNB(),
+    "SVM": SVC(),
     "tuned k-NN": of.Tuned(KNeighborsClassifier(), {"n_neighbors": [1, 3, 7, 15]}),
 }
 PLANS = {
@@ -182,11 +187,18 @@ DEVELOPMENT = [
     S("tied", Numbers(4, "skewed"), 200, "5-fold", ("tree",), MAE, columns=HALVES),
     S("tied, 12 groups", Grouped(10), 120, "leave-one-out", ("OLS",), columns=HALVES),
     S("tied classes", Classes(4, 1.0), 200, "10-fold", ("logistic",), ALL, columns=HALVES),
+    S("nested tie", NestedTie(4, 6, 225), 250, "10-fold", ("OLS",), columns=((0, 4), (0, 6))),
+    S("tied, t5 noise", Numbers(4, "t5"), 120, "5-fold", ("1-NN",), MAE, columns=HALVES),
+    S("tied, AR 0.6", Series(0.6), 300, "rolling", ("OLS",), MAE, columns=((0, 1), (1, 2))),
+    S("tied classes", Classes(4), 150, "5-fold", ("10-NN",), SOFT, columns=HALVES),
+    S("tied, p = 2n", Numbers(240, strength=2), 60, "10-fold", ("weak ridge",),
+      columns=((0, 120), (120, 240))),
+    S("tied, p = 0.7n", Numbers(140), 100, "10-fold", ("OLS",), MAE, columns=((0, 70), (70, 140))),
 ]  # fmt: skip
 
 
-def drawn(rng: np.random.Generator, kind: str) -> Scenario:
-    """A scenario that nobody chose."""
+def drawn(rng: np.random.Generator, kind: str, extra: bool) -> Scenario:
+    """A scenario that nobody chose. With ``extra``, it may have an SVM or naive Bayes."""
 
     def one(*options: Any) -> Any:
         return options[rng.integers(len(options))]
@@ -200,7 +212,8 @@ def drawn(rng: np.random.Generator, kind: str) -> Scenario:
         law = Classes(one(4, 8, 16), 1.5 * strength, one(0, 0, -2), curved=one(False, False, True))
         data = f"classes, p = {law.p}, signal {law.strength:g}" + ", uneven" * bool(law.offset)
         metrics = ("error", "auc", one("brier", "f1", "balanced_accuracy"))
-        models = two("logistic", "10-NN", "tree")
+        others = ("naive Bayes", "logistic" if "brier" in metrics else "SVM")
+        models = two(*dict.fromkeys(("logistic", "10-NN", "tree", *others * extra)))
         return S(data + ", curved" * law.curved, law, n, plan, models, metrics)
     metrics, models = ("mse", one("mae", "r2")), two("OLS", "ridge", "10-NN", "tree")
     if kind == "groups":
@@ -213,15 +226,32 @@ def drawn(rng: np.random.Generator, kind: str) -> Scenario:
     noise, width = one("normal", "normal", "t5", "skewed"), one(4, 8, n // 5, n // 2)
     law = Numbers(width, noise, strength, one(None, 3), curved=one(False, False, True))
     data = f"{'curved' if law.curved else 'linear'}, p = {width}, signal {strength}, {noise} noise"
-    models = two("OLS", "ridge", "lasso", "tuned ridge", "10-NN", "tree")
+    models = two("OLS", "ridge", "lasso", "tuned ridge", "10-NN", "tree", *["SVM"] * extra)
     return S(data, law, n, plan, models, metrics)
 
 
-_RNG = np.random.default_rng(1)
+def several(seed: int, kinds: list[str], known: list[Scenario], extra: bool) -> list[Scenario]:
+    """One drawn scenario of each kind, all with names of their own."""
+    rng, names, found = np.random.default_rng(seed), {one.name for one in known}, []
+    for kind in kinds:
+        while (scenario := drawn(rng, kind, extra)).name in names:
+            pass
+        names.add(scenario.name)
+        found.append(scenario)
+    return found
+
+
+NUMBERS, CLASSES, DEPENDENT = ["numbers"], ["classes"], ["groups", "time"]
+DEVELOPMENT += several(1, NUMBERS * 11 + CLASSES * 7 + DEPENDENT * 3, DEVELOPMENT, False)
+DEVELOPMENT += several(2, NUMBERS * 16 + CLASSES * 20, DEVELOPMENT, True)
 HELD_OUT = [
-    *(drawn(_RNG, kind) for kind in ["numbers"] * 11 + ["classes"] * 7 + ["groups", "time"] * 3),
-    S("nested tie", NestedTie(4, 6, 225), 250, "10-fold", ("OLS",), columns=((0, 4), (0, 6))),
-    S("tied, t5 noise", Numbers(4, "t5"), 120, "5-fold", ("1-NN",), MAE, columns=HALVES),
-    S("tied, AR 0.6", Series(0.6), 300, "rolling", ("OLS",), MAE, columns=((0, 1), (1, 2))),
-    S("tied classes", Classes(4), 150, "5-fold", ("10-NN",), SOFT, columns=HALVES),
-]
+    *several(3, NUMBERS * 26 + CLASSES * 18 + DEPENDENT * 5, DEVELOPMENT, True),
+    S("nested tie", NestedTie(3, 15, 240), 300, "5-fold", ("OLS",), columns=((0, 3), (0, 15))),
+    S("nested tie", NestedTie(1, 3, 630), 700, "10-fold", ("OLS",), columns=((0, 1), (0, 3))),
+    S("tied, p = 0.5n", Numbers(80), 80, "10-fold", ("ridge",), MAE, columns=((0, 40), (40, 80))),
+    S("tied, skewed noise", Numbers(4, "skewed"), 90, "10-fold", ("SVM",), MAE, columns=HALVES),
+    S("tied, 25 groups", Grouped(8), 200, "5-fold", ("tree",), MAE, columns=HALVES),
+    S("tied, AR 0.7", Series(0.7), 400, "rolling", ("10-NN",), MAE, columns=((0, 1), (1, 2))),
+    S("tied, weak classes", Classes(8, 0.6), 250, "5-fold", ("naive Bayes",), SOFT,
+      columns=((0, 4), (4, 8))),
+]  # fmt: skip

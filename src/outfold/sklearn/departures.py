@@ -36,6 +36,10 @@ def _refuse_cut_groups(pairs: Any, groups: Array) -> None:
     """Splits that are fixed beforehand cannot read the groups, but may well respect them."""
     names, codes = encode(groups)
     for number, (train, test) in enumerate(pairs):
+        if max(np.max(rows, initial=0) for rows in (train, test)) >= len(codes):
+            raise OutfoldError(
+                f"groups has {len(codes):,} entries, but X has more rows. Pass one for each."
+            )
         if len(cut := np.intersect1d(codes[train], codes[test])):
             raise OutfoldError(
                 f"groups is given, but split {number} of cv has rows of group "

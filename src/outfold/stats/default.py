@@ -9,8 +9,9 @@ from outfold.core.estimate import Estimate
 from outfold.core.losses import Layout, LossTable
 from outfold.stats.effects import Effects, effects_of, has_effects
 from outfold.stats.inflation import inflation
+from outfold.stats.learned import with_training
 from outfold.stats.published import wilson_score
-from outfold.stats.scored import spread_of_scores
+from outfold.stats.scored import small_fold_bias, spread_of_scores
 from outfold.stats.serial import by_time, drifts, is_temporal, serial_spread, tested_times
 from outfold.stats.shapes import in_metric_units, is_rate, within_reach, without_interval
 from outfold.stats.spread import NoInterval, Spread, Units
@@ -19,7 +20,9 @@ from outfold.stats.suitable import COUNTED
 # The fewest independent observations that the overlap of training sets may leave.
 FEWEST_TRIALS = 3.5
 # The losses of groups are skewed, though a few groups seldom show it.
-_TAIL_OF_GROUPS = 3.5
+_TAIL_OF_GROUPS = 2.8
+# The variance of half a recall, in squared rows, had one more row gone the other way.
+_DOUBT_OF_A_RECALL = 0.25
 
 
 def default_method(table: LossTable) -> str:
@@ -37,7 +40,10 @@ def default_interval(table: LossTable, level: float = 0.95) -> Estimate:
         return in_metric_units(table, *wilson_score(table, level), method, level)
     try:
         spread = _own_spread(table)
-        return in_metric_units(table, spread.se, within_reach(table, spread, level), method, level)
+        low, high = within_reach(table, spread, level)
+        return in_metric_units(
+            table, spread.se, (low - small_fold_bias(table), high), method, level
+        )
     except NoInterval as why:
         return without_interval(table.estimate, why, method, table.layout.target, level)
 
@@ -49,17 +55,25 @@ def _own_spread(table: LossTable) -> Spread:
         return replace(spread_of_scores([table]), trials=rarest_class(layout) / factor)
     if is_temporal(layout) and drifts(by_time(effects, layout)):
         raise NoInterval("the losses drift over the tested period and have no level to estimate")
-    spread = spread_of_effects(effects, layout)
+    spread = spread_of_effects(with_training(effects, table), layout)
     if (table.coupling or 1) > max(spread.trials / FEWEST_TRIALS, 5) and not is_rate(table):
         raise NoInterval(
             "the model has about as many free parameters as training rows, where its error has no "
             "stable level. Use a penalty, or fewer features"
         )
     if table.metric.aggregation != "row":
-        spread = replace(spread, trials=min(spread.trials, rarest_class(layout)))
-    elif layout.groups is not None and not is_temporal(layout):
+        return _bounded_by_rarest_class(spread, table).inflated(factor)
+    if layout.groups is not None and not is_temporal(layout):
         spread = replace(spread, tail=max(spread.tail, _TAIL_OF_GROUPS / spread.trials**0.5))
     return spread.inflated(factor)
+
+
+def _bounded_by_rarest_class(spread: Spread, table: LossTable) -> Spread:
+    """Its few rows carry the variance, and may all have been missed or all found by chance."""
+    rarest = rarest_class(table.layout)
+    doubt = _DOUBT_OF_A_RECALL / rarest**2 * (table.metric.name == "balanced_accuracy")
+    freedom, trials = min(spread.freedom, max(rarest - 1, 3)), min(spread.trials, rarest)
+    return replace(spread, variance=spread.variance + doubt, freedom=freedom, trials=trials)
 
 
 def require_finite(tables: Sequence[LossTable]) -> None:

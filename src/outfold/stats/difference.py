@@ -9,10 +9,14 @@ from outfold.core.losses import LossTable
 from outfold.stats.default import FEWEST_TRIALS, rarest_class, require_finite, spread_of_effects
 from outfold.stats.effects import effects_on_metric
 from outfold.stats.inflation import paired_inflation
+from outfold.stats.learned import with_training
 from outfold.stats.scored import spread_of_scores
 from outfold.stats.serial import is_temporal
 from outfold.stats.shapes import is_rate, symmetric, without_interval
 from outfold.stats.spread import NoInterval, Spread, distinct_tested
+
+# In squared rows of the rarest class.
+_DOUBTS = {"f1": 1.0, "balanced_accuracy": 0.5}
 
 
 def default_difference(a: LossTable, b: LossTable, level: float = 0.95) -> Estimate:
@@ -23,6 +27,8 @@ def default_difference(a: LossTable, b: LossTable, level: float = 0.95) -> Estim
         first, second = effects_on_metric(a), effects_on_metric(b)
         if first is None or second is None:
             return difference_of(a, b, _with_doubt(spread_of_scores([a, b]), a), method, level)
+        if a.layout.classes is not None:
+            first, second = with_training(first, a), with_training(second, b)
         spread = spread_of_effects(first.minus(second), a.layout)
         estimate = difference_of(a, b, _with_doubt(_inflated(spread, a, b), a), method, level)
         sizes = [_distance_from_perfect(table) for table in (a, b)]
@@ -47,8 +53,9 @@ def _with_doubt(spread: Spread, table: LossTable, typical_loss: float = 0.0) -> 
     """Two models may agree on every tested row and still differ, so imagine that each had lost
     one more row. Nested models, whose fits can coincide by chance, need it too."""
     layout = table.layout
-    if layout.classes is not None and table.metric.aggregation != "row" and spread.se < 1e-12:
-        return replace(spread, variance=1 / rarest_class(layout) ** 2)
+    if layout.classes is not None and table.metric.aggregation != "row":
+        share = 1.0 if spread.se < 1e-12 else _DOUBTS.get(table.metric.name, 0.0)
+        return replace(spread, variance=spread.variance + share / rarest_class(layout) ** 2)
     loss = 1.0 if table.metric.shape == "binary" else typical_loss
     return replace(spread, variance=spread.variance + 2 * (loss / distinct_tested(layout)) ** 2)
 

@@ -35,9 +35,10 @@ def effects_of(table: LossTable) -> Effects | None:
     if table.metric.aggregation == "fold":
         return auc_effects(table) if has_effects(table) else None
     values = table.row_influence if table.row_losses is None else table.row_losses
-    if values is None:
-        return None
-    weights = table.row_weights
+    return None if values is None else effects_from(values, table.row_weights)
+
+
+def effects_from(values: Array, weights: Array) -> Effects:
     counted = weights > 0
     # Shifting by a value of their own keeps equal losses at a spread of exactly 0.
     values = np.where(counted, values - values[counted.argmax()], 0.0)

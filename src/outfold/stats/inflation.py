@@ -4,19 +4,18 @@ Each tested row also trains the models that test the others. The constants here 
 benchmarks/coverage.
 """
 
-import numpy as np
-
 from outfold.core.losses import LossTable
+from outfold.stats.learned import Calibration, chances, density_at_threshold
 from outfold.stats.serial import is_temporal
-from outfold.stats.shapes import is_rate, nearness_to_no_skill
+from outfold.stats.shapes import is_rate
 from outfold.stats.spread import overlap
 
-# Shares of the overlap. Effects of rows on each other in pairs can add all of it, at most.
-_UNKNOWN_MODEL, _LINEAR_MODEL, _PAIR_OF_RATES = 0.7, 0.1, 0.75
-_R2_NEAR_ZERO = 1.5
-# In a pooled metric most of a row's own effect cancels, and its effect through training does not.
+# Shares of the overlap. Effects of rows on each other in pairs can add all of it.
+_UNKNOWN_MODEL, _SMOOTH_MODEL, _LINEAR_MODEL, _PAIR_OF_RATES = 0.7, 0.5, 0.1, 0.75
+_MOST_OWN_NOISE, _UNFITTED_LOSS, _MOST_FOR_R2, _MOST_NEAR_CHANCE = 0.6, 0.42, 1.2, 1.3
+# For a pooled metric whose effects through training are not known.
 _POOLED = 1.8
-_FITTED_LOSSES = ("mse", "rmse", "r2", "log_loss", "brier")
+_FITTED_LOSSES = ("mse", "rmse", "log_loss", "brier")
 _COUPLING_IN_A_PAIR = 1.3
 _MOST_COUPLING_IN_TIME = 4.0
 
@@ -29,12 +28,11 @@ def inflation(table: LossTable) -> float:
     if is_temporal(layout):
         return min(coupling or 1.0, _MOST_COUPLING_IN_TIME)
     shared = overlap(layout)
-    factor = 1 + _UNKNOWN_MODEL * shared
-    if coupling is not None:
-        factor = max(coupling + _LINEAR_MODEL * shared, 1 + (factor - 1) * _instability(table))
-    elif table.metric.aggregation == "pooled":
-        factor = 1 + _POOLED * shared
-    return max(factor, 1 + _R2_NEAR_ZERO * shared * nearness_to_no_skill(table))
+    if coupling is None:
+        return 1 + _share_of_any_model(table) * shared
+    share = max(_share_of_linear_model(table, coupling), _share_of_groups(table, coupling))
+    is_fitted = is_rate(table) or table.metric.name in (*_FITTED_LOSSES, "r2")
+    return max(1 + share * shared, coupling + (1 if is_fitted else 3) * _LINEAR_MODEL * shared)
 
 
 def paired_inflation(a: LossTable, b: LossTable) -> float:
@@ -43,23 +41,43 @@ def paired_inflation(a: LossTable, b: LossTable) -> float:
     if len(layout.tested) == 1 or is_temporal(layout):
         return max(inflation(a), inflation(b))
     coupling = max(a.coupling or 1.0, b.coupling or 1.0)
-    share = _PAIR_OF_RATES if is_rate(a) else 1.0
-    return max(1 + share * overlap(layout), _COUPLING_IN_A_PAIR * coupling)
+    factor = 1 + overlap(layout)
+    if is_rate(a):
+        factor = max(1 + _PAIR_OF_RATES * overlap(layout), (inflation(a) + inflation(b)) / 2)
+    return max(factor, _COUPLING_IN_A_PAIR * coupling)
 
 
-def _instability(table: LossTable) -> float:
-    """From 0 to 1: how far a linear model must be treated like any other.
+def _share_of_any_model(table: LossTable) -> float:
+    if table.metric.aggregation == "pooled":
+        is_traced = chances(table) is not None or Calibration.of(table) is not None
+        return _UNKNOWN_MODEL if is_traced else _POOLED
+    if table.metric.aggregation == "row" and (own := Calibration.of(table)):
+        return _SMOOTH_MODEL + min(own.own_noise, _MOST_OWN_NOISE)
+    return _UNKNOWN_MODEL
 
-    Groups leave it fewer independent rows than its coupling counts. And a decision or a ranking
-    turns on every training row when the model is little better than chance. A loss that
-    the model is not fitted to moves with the coefficients to first order.
-    """
+
+def _share_of_linear_model(table: LossTable, coupling: float) -> float:
+    """A decision or a ranking turns on every training row when the model is little better than
+    chance. A loss that the model is not fitted to moves with the coefficients to first order."""
     layout, metric = table.layout, table.metric
-    if layout.groups is not None:
-        return 1.0
+    if metric.name == "r2" and layout.truth.ndim == 1:
+        # Against the variance of the squared error, that of R2 shrinks in step with R2.
+        return min((coupling - 0.925) / max(abs(table.estimate), 1e-9), _MOST_FOR_R2)
+    if not is_rate(table):
+        return 0.0 if metric.name in (*_FITTED_LOSSES, "r2") else _UNFITTED_LOSS
+    density = density_at_threshold(table)
+    undecided = 0.0 if density is None else min(density**2 / 6, _MOST_NEAR_CHANCE)
     if metric.name == "auc":
-        return float(np.clip(2 * (1 - table.estimate), 0, 1))
-    if metric.shape == "binary" and layout.truth.ndim == 1:
-        by_chance = 1 - np.bincount(layout.cells.truth, table.row_weights).max()
-        return float(table.means[0] / max(by_chance, table.means[0], 1e-12))
-    return 1.0 if is_rate(table) else 0.0 if metric.name in _FITTED_LOSSES else 0.6
+        return max(_UNKNOWN_MODEL * min(2 * (1 - table.estimate), 1), 0.8 * undecided)
+    if metric.shape == "binary" and density is not None:
+        return 0.15 + undecided
+    return _share_of_any_model(table)
+
+
+def _share_of_groups(table: LossTable, coupling: float) -> float:
+    """Groups leave a linear model fewer independent rows than its coupling counts."""
+    groups = table.layout.groups
+    if groups is None:
+        return 0.0
+    features_per_group = (1 - 1 / coupling) * len(groups) / (groups.max() + 1)
+    return float(min(0.1 + 2.5 * features_per_group, _UNKNOWN_MODEL))

@@ -7,7 +7,8 @@ import numpy as np
 
 from outfold.core.arrays import Array, encode
 from outfold.core.losses import Layout, LossTable
-from outfold.core.metric import Cells
+from outfold.core.metric import Cells, Metric
+from outfold.core.outputs import Outputs
 from outfold.stats.serial import is_temporal, serial_spread, tested_times
 from outfold.stats.spread import NoInterval, Spread, distinct_tested, overlap
 
@@ -31,6 +32,19 @@ def spread_of_scores(tables: Sequence[LossTable]) -> Spread:
     return replace(serial_spread(weights * (scores - weights @ scores)), trials=np.nan)
 
 
+def small_fold_bias(table: LossTable) -> float:
+    """Average precision is too high on few rows: by about its excess over that of all folds."""
+    if table.metric.name != "average_precision" or len(table.layout.tested) == 1:
+        return 0.0
+    cells = table.layout.cells
+    pooled = Cells(cells.truth, cells.weights, cells.offsets[[0, -1]])
+    return max(table.estimate - _score(table.metric, table.outputs, pooled), 0.0)
+
+
+def _score(metric: Metric, outputs: Outputs, cell: Cells) -> float:
+    return float(metric.tally(outputs, cell)[0, 0, 0] / metric.cell_weights(cell)[0])
+
+
 def _jackknifed(table: LossTable) -> Array:
     """The score of a single test set without each of up to twenty blocks of it."""
     layout, metric, cells = table.layout, table.metric, table.layout.cells
@@ -48,9 +62,9 @@ def _jackknifed(table: LossTable) -> Array:
         kept = np.flatnonzero(blocks != block)
         weights = None if cells.weights is None else cells.weights[kept]
         rest = Cells(cells.truth[kept], weights, np.array([0, len(kept)]))
-        if not len(kept) or not (total := metric.cell_weights(rest)[0]):
+        if not len(kept) or not metric.cell_weights(rest)[0]:
             raise NoInterval(f"the test set is too small to show how {metric.name} varies")
-        scores.append(metric.tally(table.outputs.pick(slice(None), kept), rest)[0, 0, 0] / total)
+        scores.append(_score(metric, table.outputs.pick(slice(None), kept), rest))
     return np.array(scores)
 
 

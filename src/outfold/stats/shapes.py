@@ -10,7 +10,9 @@ from outfold.stats.spread import NoInterval, Spread
 Ends = tuple[float, float]
 
 # By how many half-widths the end on the side of a long tail moves out. From benchmarks/coverage.
-_STRETCH_PER_TAIL = 0.46
+_STRETCH_PER_TAIL, _HARMLESS_TAIL, _MOST_STRETCH = 0.85, 0.2, 1.4
+# Beyond so many, a sample misses less and less of the tail.
+_UNITS_THAT_SHOW_A_TAIL = 200
 _LIFT_OF_R2 = 0.35
 
 
@@ -51,18 +53,19 @@ def shaped(table: LossTable, spread: Spread, level: float) -> Ends:
     if is_rate(table):
         return wilson(value, quantile**2 * spread.variance / (value * (1 - value)))
     half = quantile * spread.se
+    tail = spread.tail * min(_UNITS_THAT_SHOW_A_TAIL / spread.freedom, 1) ** 0.5
     if metric.shape == "positive" and value > 0:
-        return _by_ratio(value, half, spread.tail)
+        return _by_ratio(value, half, tail)
     if value < (top := metric.bounds[1]) < np.inf:
-        near, far = _by_ratio(top - value, half, -spread.tail)
+        near, far = _by_ratio(top - value, half, -tail)
         return top - far, top - near
     # No logarithm takes up part of the skew here, so the tail counts for more.
-    low, high = (1 + _stretch(side * 1.5 * spread.tail) for side in (-1, 1))
+    low, high = (1 + _stretch(side * 1.5 * tail) for side in (-1, 1))
     return value - low * half, value + high * half
 
 
 def _stretch(tail: float) -> float:
-    return float(np.clip(_STRETCH_PER_TAIL * tail, 0, 1))
+    return float(np.clip(_STRETCH_PER_TAIL * (tail - _HARMLESS_TAIL), 0, _MOST_STRETCH))
 
 
 def _by_ratio(value: float, half: float, tail: float) -> Ends:

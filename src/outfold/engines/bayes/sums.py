@@ -54,9 +54,9 @@ class ClassSums:
         held, partition = form.held[splits.start : splits.stop], form.partition
         if partition.count <= min(_MOST_PARTS, MOST_VALUES // (self.classes * self.width)):
             # Adding up the others leaves an exact 0 where only held-out rows have a value.
-            kept = np.ones((len(held), partition.count))
-            np.put_along_axis(kept, held, 0.0, axis=1)
-            yield from map(_unpacked, np.tensordot(kept, self._parts(partition), 1))
+            for own in held:
+                kept = np.bincount(own, minlength=partition.count) == 0
+                yield _unpacked(np.tensordot(kept, self._parts(partition), 1))
             return
         (whole,), out = self._whole(partition), partition.parts.pick(held.ravel())
         for sums in self._of_sets(RowSets(out.rows, out.offsets[:: held.shape[1]])):

@@ -25,7 +25,7 @@ from outfold.engines.logistic.pilot import Pilot
 from outfold.engines.logistic.rows import repays_rows
 from outfold.engines.threads import serial_blas
 
-_LEAST_FITS = 5
+_LEAST_FITS, _LEAST_WITHOUT_PILOT = 5, 3
 _STEP_VALUES = 4_000_000
 _LEAST_STEP = 10
 # Training sets below this share of the rows are worth copying out.
@@ -49,7 +49,8 @@ class LogisticFamily(Family):
 
     def declines(self, request: Request) -> str | None:
         fits, solver = len(request.members) * self.step(request), solver_of(self.model)
-        if fits < _LEAST_FITS and not repays_rows(self.data.X):
+        least = _LEAST_WITHOUT_PILOT if self._spares_pilot(request.members) else _LEAST_FITS
+        if fits < least and not repays_rows(self.data.X):
             return "so few fits are as quick to make one by one"
         if solver != "lbfgs" and not self._suits_newton(fits):
             return f"there are too many features for a shortcut to {solver}"
@@ -80,7 +81,7 @@ class LogisticFamily(Family):
         with np.errstate(all="ignore"), serial_blas(width):
             batch, splits = self._batch(rows, counts)
             if len(splits):
-                for fits in self._solve(batch, self.Cs[members], pilot, splits == hardest):
+                for fits in self._solve(batch, members, pilot, splits == hardest):
                     answers.add(fits, splits, rows)
         for position, fitted in pilot.fitted.items():
             answers.add_real(position, hardest, fitted, self.data)
@@ -92,9 +93,11 @@ class LogisticFamily(Family):
         is_allowed = solve.allows_path(self._features, self.logits)
         return is_allowed and (is_repaid or self.model.solver == "newton-cholesky")
 
-    def _solve(self, batch: Batch, Cs: Array, pilot: Pilot, piloted: Array) -> Iterator[solve.Fits]:
-        model, done = self.model, 0
-        if self._spares_pilot(batch, Cs):
+    def _solve(
+        self, batch: Batch, members: Array, pilot: Pilot, piloted: Array
+    ) -> Iterator[solve.Fits]:
+        model, Cs, done = self.model, self.Cs[members], 0
+        if self._spares_pilot(members):
             wanted = np.ones((len(piloted), len(Cs)), dtype=bool)
             yield from solve.as_lbfgs(batch, Cs, wanted, model.tol, model.max_iter)
             return
@@ -114,14 +117,16 @@ class LogisticFamily(Family):
             batch = solve.in_least_precision(batch, pilot.iterations(count - 1), model.tol)
             yield from solve.as_lbfgs(batch, Cs, wanted, model.tol, model.max_iter)
 
-    def _spares_pilot(self, batch: Batch, Cs: Array) -> bool:
+    def _spares_pilot(self, members: Array) -> bool:
         """Whether a real fit costs more than it can save, in steps that fail to converge."""
         if repays_rows(self.data.X):
             return True
-        is_lone = len(Cs) == 1 and solver_of(self.model) == "lbfgs"
-        is_tame = self.chain.scaled or self._sizes.mean() <= _TAME * self._features.shape[1]
-        is_easy = is_tame and Cs[0] <= 1 and self.model.max_iter >= 100
-        return bool(is_lone and is_easy and batch.logits < solve.MANY_CLASSES)
+        model = self.model
+        is_lone = len(members) == 1 and solver_of(model) == "lbfgs"
+        is_easy = self.Cs[members[0]] <= 1 and model.max_iter >= 100
+        if not (is_lone and is_easy and self.logits < solve.MANY_CLASSES):
+            return False
+        return self.chain.scaled or bool(self._sizes.mean() <= _TAME * self._features.shape[1])
 
     def _vouches(self, batch: Batch, Cs: Array, pilot: Pilot, piloted: Array, last: int) -> bool:
         """Whether the hardest real fit reached the optimum, with iterations to spare."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from outfold.core.arrays import Array
+from outfold.core.arrays import Array, distinct
 from outfold.core.data import Dataset
 from outfold.core.engine import Block, Declined, Engine, Family, Request, is_exactly
 from outfold.core.fitting import fit_rows, respond
@@ -20,6 +20,8 @@ _POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1, "ch
 # Lists go this far past the largest k, to see where a run of equal distances ends.
 _SPARE = 4
 _VALUES_AT_ONCE = 1_000_000
+# Up to here, a real fit spends longer on its checks than on its search.
+_ROWS_BELOW_OVERHEAD = 300
 
 
 class NeighborModels(Family):
@@ -44,8 +46,16 @@ class NeighborModels(Family):
         limit = 1e15 if points.dtype == np.float32 else 1e100
         return bool(-limit < float(points.min()) and float(points.max()) < limit)
 
+    @cached_property
+    def _is_small(self) -> bool:
+        """And varied, since few distinct values make ties, which only a real fit can settle."""
+        matrix, n = self.data.matrix, self.data.n
+        return (
+            matrix is not None and n <= _ROWS_BELOW_OVERHEAD and len(distinct(matrix[:, :8])) >= n
+        )
+
     def declines(self, request: Request) -> str | None:
-        if len(request.members) == 1 and not self._shares_lists(request):
+        if len(request.members) == 1 and not (self._shares_lists(request) or self._is_small):
             return "one candidate takes one query per split anyway"
         if self.ks[request.members].max() > request.round.train_sizes.min():
             return "n_neighbors exceeds a training set"
@@ -96,10 +106,10 @@ class NeighborModels(Family):
             found.ids.shape[1] == sizes.max(),
         )
         tolerance = 1e-5 if space.points.dtype == np.float32 else 1e-8
-        distinct, places = np.unique(ks, return_inverse=True)
+        sizes, places = np.unique(ks, return_inverse=True)
         kinds, kind_of = np.unique(by_distance, return_inverse=True)
-        read = [self._read(Poll(*evidence, distinct, kind, tolerance), request) for kind in kinds]
-        order = kind_of * len(distinct) + places
+        read = [self._read(Poll(*evidence, sizes, kind, tolerance), request) for kind in kinds]
+        order = kind_of * len(sizes) + places
         outputs = Outputs.concatenate([outputs for outputs, _ in read], axis=0)
         return outputs.pick(order), np.vstack([unsure for _, unsure in read])[order]
 
