@@ -191,6 +191,7 @@ DEVELOPMENT = [
     S("tied, t5 noise", Numbers(4, "t5"), 120, "5-fold", ("1-NN",), MAE, columns=HALVES),
     S("tied, AR 0.6", Series(0.6), 300, "rolling", ("OLS",), MAE, columns=((0, 1), (1, 2))),
     S("tied classes", Classes(4), 150, "5-fold", ("10-NN",), SOFT, columns=HALVES),
+    S("uneven classes", Classes(5, 1.5, -1.5), 150, "5-fold", ("10-NN", "tree"), OTHERS),
     S("tied, p = 2n", Numbers(240, strength=2), 60, "10-fold", ("weak ridge",),
       columns=((0, 120), (120, 240))),
     S("tied, p = 0.7n", Numbers(140), 100, "10-fold", ("OLS",), MAE, columns=((0, 70), (70, 140))),

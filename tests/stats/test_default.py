@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from scipy.signal import lfilter
-from sklearn.linear_model import Lasso, LinearRegression, Ridge
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn.metrics import average_precision_score
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
@@ -15,6 +16,8 @@ import outfold as of
 from benchmarks.coverage.laws import Classes, Grouped, Numbers
 from outfold.api.coupling import with_coupling
 from outfold.stats.coupling import linear_coupling
+from outfold.stats.learned import Calibration
+from outfold.stats.scored import small_fold_bias
 
 rng = np.random.default_rng(3)
 X = rng.random((90, 2))
@@ -144,12 +147,36 @@ def test_least_squares_near_interpolation_is_covered():
     [
         (Ridge(), Grouped(10), 80, "mse"),
         (Lasso(0.15), Numbers(10, strength=0.35), 150, "r2"),
+        (Lasso(0.1), Numbers(8, "t5"), 400, "r2"),
         (KNeighborsClassifier(10), Classes(5, 1.5, -1.5), 150, "f1"),
+        (LogisticRegression(), Classes(8, 1.5, curved=True), 160, "f1"),
+        (LogisticRegression(), Classes(16, 0.75, -2), 100, "balanced_accuracy"),
     ],
 )
 def test_samples_that_hide_their_own_spread_are_covered(model, law, n, metric):
     options = {"cv": 4, "datasets": 200, "sizes": (), "progress": False}
     assert of.simulate(model, law, n, metric=metric, **options).coverage() >= 0.92
+
+
+def test_half_the_error_of_one_neighbour_is_its_own_noise():
+    features, target = Numbers(2, strength=0.5)(4000, np.random.default_rng(0))
+    own = Calibration.of(of.evaluate(KNeighborsRegressor(1), features, target).table)
+    assert own.own_noise == pytest.approx(0.5, abs=0.04)
+
+
+def test_a_ridge_that_halves_its_coefficients_has_a_slope_of_two():
+    features, target = Numbers(2, strength=2)(5000, np.random.default_rng(0))
+    own = Calibration.of(of.evaluate(Ridge(4000), features, target, cv=5).table)
+    assert own.slope == pytest.approx(2, abs=0.06)
+
+
+def test_average_precision_reaches_down_by_its_excess_on_small_folds():
+    features, target = Classes(4, 1.0, -2)(200, np.random.default_rng(0))
+    result = of.evaluate(LogisticRegression(), features, target, metric="average_precision")
+    table = result.table
+    pooled = average_precision_score(table.layout.cells.truth, table.outputs.scores[0, :, 1])
+    assert small_fold_bias(table) == pytest.approx(result.estimate - pooled)
+    assert result.interval().low < pooled
 
 
 def test_interpolation_gets_no_interval():

@@ -15,6 +15,7 @@ _UNKNOWN_MODEL, _SMOOTH_MODEL, _LINEAR_MODEL, _PAIR_OF_RATES = 0.7, 0.5, 0.1, 0.
 _MOST_OWN_NOISE, _UNFITTED_LOSS, _MOST_FOR_R2, _MOST_NEAR_CHANCE = 0.6, 0.42, 1.2, 1.3
 # For a pooled metric whose effects through training are not known.
 _POOLED = 1.8
+_PER_SHYNESS = 2.0
 _FITTED_LOSSES = ("mse", "rmse", "log_loss", "brier")
 _COUPLING_IN_A_PAIR = 1.3
 _MOST_COUPLING_IN_TIME = 4.0
@@ -49,11 +50,23 @@ def paired_inflation(a: LossTable, b: LossTable) -> float:
 
 def _share_of_any_model(table: LossTable) -> float:
     if table.metric.aggregation == "pooled":
-        is_traced = chances(table) is not None or Calibration.of(table) is not None
-        return _UNKNOWN_MODEL if is_traced else _POOLED
+        if chances(table) is None and Calibration.of(table) is None:
+            return _POOLED
+        return _UNKNOWN_MODEL + _PER_SHYNESS * _shyness(table)
     if table.metric.aggregation == "row" and (own := Calibration.of(table)):
         return _SMOOTH_MODEL + min(own.own_noise, _MOST_OWN_NOISE)
     return _UNKNOWN_MODEL
+
+
+def _shyness(table: LossTable) -> float:
+    """From 0 to 1: how much more seldom the positive class is predicted than it occurs.
+
+    F1 then rests on a few decisions, which the share of that class in the sample tips.
+    """
+    if table.metric.name != "f1":
+        return 0.0
+    _, true, said = table.means[1::2]
+    return float(max(1 - said / true, 0)) if true else 0.0
 
 
 def _share_of_linear_model(table: LossTable, coupling: float) -> float:

@@ -109,6 +109,9 @@ def _groups(batch: Batch, wanted: Array) -> list[Array]:
     """The pairs of split and member that advance together."""
     room = max(_GROUP_PARAMETERS, batch.features.size // (4 * PAIRS))
     most = np.clip(room // batch.size, 1, _GROUP_PROBLEMS)
+    if batch.logits >= CHUNK_LOGITS / 2:
+        # Two problems fill a product, and small groups keep every thread at work to the end.
+        most = min(most, 2)
     pairs, counts = np.argwhere(wanted), wanted.sum(axis=1)
     # If one split fills a product, sharing rows with the others would gain nothing.
     is_filled = counts.max() * batch.logits >= CHUNK_LOGITS
