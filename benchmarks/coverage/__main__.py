@@ -71,6 +71,8 @@ def summary(singles, pairs):
         "worst coverage of a true difference": percent(1 - max(pair.misses for pair in others)),
         "mean power on one run, default / corrected t": " / ".join(map(percent, powers.mean(0))),
         "pairs with less power than corrected t": f"{np.sum(np.diff(powers) > 0)} of {len(powers)}",
+        "of those, by over 3 points": str(np.sum(np.diff(powers) > 0.03)),
+        "pairs with over 3 points more power": str(np.sum(np.diff(powers) < -0.03)),
     }
 
 

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from oracle import classification_data, refit_estimates, regression_data
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import Lasso, LogisticRegression
 from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
 import outfold as of
 from outfold.engines import threads
+from outfold.engines.lasso import wide
 
 FOLDS = KFold(10, shuffle=True, random_state=0)
 
@@ -37,6 +38,18 @@ def test_kernel_ridge_shares_out_its_penalties(shares):
     with threadpool_limits(1):
         theirs = refit_estimates(model, grid, X, y, list(FOLDS.split(X)))
     np.testing.assert_allclose(ours, theirs, rtol=1e-8)
+
+
+def test_a_wide_lasso_shares_out_its_splits(shares, monkeypatch):
+    monkeypatch.setattr(wide, "map_threads", threads.map_threads)
+    X, y = regression_data(500, 3)
+    X = np.hstack([X, np.random.default_rng(1).normal(size=(500, 600))])
+    model, grid = Lasso(tol=1e-10), {"alpha": np.logspace(-1, -0.3, 8)}
+    ours = of.select(model, grid, X, y, cv=FOLDS)
+    assert ours.engine == "lasso" and max(shares) > 3
+    with threadpool_limits(1):
+        theirs = refit_estimates(model, grid, X, y, list(FOLDS.split(X)))
+    np.testing.assert_allclose(ours.estimates, theirs, rtol=1e-6)
 
 
 @pytest.mark.parametrize("classes", [2, 8])

@@ -81,6 +81,21 @@ def test_what_is_refitted(model, reason):
     assert result.engine == "refit" and reason in result.explain()
 
 
+def test_duplicate_sparse_entries_are_left_to_libsvm():
+    words = np.random.default_rng(0).integers(40, size=(60, 30))
+    X = sparse.csr_matrix((np.ones(words.size), words.ravel(), np.arange(61) * 30), (60, 40))
+    case = Case(X, (words < 5).sum(axis=1) + 0.5)
+    assert_matches_refit(SVR(), GRID, case, "kfold", "refit")
+
+
+@pytest.mark.filterwarnings("always")
+def test_a_huge_penalty_stops_at_max_iter_and_each_fit_is_counted():
+    case = make_case("plain", 2, n=1000, p=2)
+    result = of.select(SVC(max_iter=20), {"C": [1e9, 1e10, 1e11]}, case.X, case.y, cv=3)
+    assert result.engine == "svm"
+    assert any("9 fits gave" in finding.message for finding in result.findings)
+
+
 def test_a_candidate_that_fails_is_named():
     case = make_case("plain", 3)
     with pytest.raises(of.FitError, match=r"nu=0\.99.*infeasible"):

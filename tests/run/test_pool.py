@@ -15,7 +15,7 @@ from run.fakes import Traced, fitters
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler
+from sklearn.preprocessing import Binarizer, FunctionTransformer, MinMaxScaler, TargetEncoder
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -180,6 +180,7 @@ def test_no_worker_starts_while_threads_keep_the_cores_busy():
         (DecisionTreeClassifier(max_features=3), 2),
         (make_pipeline(MinMaxScaler(), DecisionTreeClassifier(max_features=3)), 2),
         (make_pipeline(FunctionTransformer(np.sin), DecisionTreeClassifier()), 1),
+        (make_pipeline(Binarizer(), TargetEncoder(), DecisionTreeClassifier()), 1),
     ],
 )
 def test_compiled_fits_share_threads_of_the_calling_process(model, threads, monkeypatch):
@@ -221,6 +222,12 @@ def test_lightgbm_is_limited_though_loaded_late(monkeypatch):
 
     assert reported(limit, n_jobs=1) == {1}
     assert limit(X) == -1
+
+
+def test_xgboosts_own_warnings_are_heard_in_a_thread():
+    model = pytest.importorskip("xgboost").XGBRegressor(n_estimators=1, unheard_of=3)
+    findings = of.evaluate(model, X, y, cv=2).findings
+    assert any("unheard_of" in finding.message for finding in findings)
 
 
 def test_no_pool_starts_inside_a_fit():

@@ -31,7 +31,7 @@ _BLOCK_ROWS = 64
 _THEIR_COST = {"rbf": (24, 0.3), "linear": (10, 0.3)}
 _OWN_COST = {"rbf": (8, 0.04), "linear": (4, 0.04)}
 _FEATURES_PER_SPARSE_VALUE = 4
-_SAMPLE_ROWS = 300
+_SAMPLE_ROWS, _LARGEST_SAMPLE_C = 300, 30
 _FEWEST_SUPPORT, _USUAL_SUPPORT = 0.02, 0.3
 # Distances come from differences of squares. Beyond this exponent their rounding shows.
 _LARGEST_EXPONENT = 1e3
@@ -51,11 +51,18 @@ class SharedKernel(Family):
         rows = int(round.train_sizes.max())
         if rows * (rows + int(round.cell_sizes.max()) * round.cells_per_split) > _MOST_ENTRIES:
             return f"the kernel would have over {_MOST_ENTRIES:,} entries"
+        if self._has_duplicates:
+            return "libsvm does not add up the duplicate entries of a sparse X"
         # libsvm computes only the columns of its support vectors.
         needed = self._relative_cost / len(request.members)
         if needed > _USUAL_SUPPORT or (needed > _FEWEST_SUPPORT and needed > self._support(rows)):
             return "so few fits and support vectors do not repay the whole kernel"
         return None
+
+    @cached_property
+    def _has_duplicates(self) -> bool:
+        X = self._X
+        return sparse.issparse(X) and not X.has_canonical_format and X.tocoo().tocsr().nnz < X.nnz
 
     @cached_property
     def _relative_cost(self) -> float:
@@ -82,13 +89,23 @@ class SharedKernel(Family):
     @cached_property
     def _sampled_share(self) -> float:
         """From one short fit, which picks the route and has no part in any answer."""
-        model = fresh(self.estimators[len(self.estimators) // 2])
-        vars(model).update(max_iter=-1, random_state=0, verbose=False)
+        from sklearn.svm import SVC, SVR
+
+        own = self.estimators[len(self.estimators) // 2]
+        if type(own).__name__.startswith("Nu"):
+            return float(own.nu)
+        # No time limit covers this fit, and a large C could make it endless.
+        settings = {"C": min(own.C, _LARGEST_SAMPLE_C), "gamma": own.gamma}
+        is_classifier = isinstance(own, SVC)
+        model = (
+            SVC(random_state=0, **settings)
+            if is_classifier
+            else SVR(epsilon=own.epsilon, **settings)
+        )
         rows = np.random.default_rng(0).permutation(self.data.n)[:_SAMPLE_ROWS]
         with suppress(ValueError):
-            return len(model.fit(tables.take(self._X, rows), self.data.y[rows]).support_) / len(
-                rows
-            )
+            model.fit(tables.take(self._X, rows), self.data.y[rows])
+            return len(model.support_) / len(rows)
         return 0.0
 
     def predict(self, request: Request) -> Block:

@@ -1,5 +1,6 @@
 """The surroundings of a fit, made the same in every thread and process."""
 
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
@@ -49,12 +50,20 @@ class Conditions:
     @contextmanager
     def in_thread(self) -> Iterator[None]:
         with sklearn.config_context(**self.config), prechecked(), ExitStack() as stack:
+            _hear_xgboost()
             stack.enter_context(np.errstate(**self.float_errors))
             if self.threads:
                 stack.enter_context(thread_limit(self.threads))
             if self.inner_backend:
                 stack.enter_context(joblib.parallel_config(self.inner_backend))
             yield
+
+
+def _hear_xgboost() -> None:
+    """It turns its log into warnings only in the thread that imported it."""
+    library = getattr(sys.modules.get("xgboost.core"), "_LIB", None)
+    if library is not None and hasattr(library, "callback"):
+        library.XGBRegisterLogCallback(library.callback)
 
 
 class _ProcessWide:

@@ -1,6 +1,7 @@
 """Run tasks, the same way in every thread and process."""
 
 import random
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -49,7 +50,11 @@ def perform(family: Family, request: Request, seed: int) -> Outcome:
         return Outcome(None, error, tuple(dict.fromkeys(heard)), perf_counter() - started)
     finally:
         this_thread.heard = outer
-    return Outcome(block, None, tuple(dict.fromkeys(heard)), perf_counter() - started)
+    # A fit may repeat a warning, and counts once for it.
+    given = tuple(
+        one for one, count in Counter(heard).items() for _ in range(min(count, block.fits or 1))
+    )
+    return Outcome(block, None, given, perf_counter() - started)
 
 
 def perform_batch(

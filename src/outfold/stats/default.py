@@ -19,8 +19,8 @@ from outfold.stats.suitable import COUNTED
 
 # The fewest independent observations that the overlap of training sets may leave.
 FEWEST_TRIALS = 3.5
-# The losses of groups are skewed, though a few groups seldom show it.
-_TAIL_OF_GROUPS = 2.8
+# The losses of groups are skewed, and so are squares, though a few of either seldom show it.
+_TAIL_OF_GROUPS, _TAIL_OF_SQUARES = 2.8, 35.0
 # The variance of half a recall, in squared rows, had one more row gone the other way.
 _DOUBT_OF_A_RECALL = 0.25
 
@@ -61,11 +61,19 @@ def _own_spread(table: LossTable) -> Spread:
             "the model has about as many free parameters as training rows, where its error has no "
             "stable level. Use a penalty, or fewer features"
         )
-    if table.metric.aggregation != "row":
-        return _bounded_by_rarest_class(spread, table).inflated(factor)
-    if layout.groups is not None and not is_temporal(layout):
-        spread = replace(spread, tail=max(spread.tail, _TAIL_OF_GROUPS / spread.trials**0.5))
+    if table.metric.name == "r2":
+        spread = spread.with_noisy_variance() if len(layout.tested) == 1 else spread
+    elif table.metric.aggregation != "row":
+        spread = _bounded_by_rarest_class(spread, table)
+    elif not is_temporal(layout) and (least := _least_tail(table, spread.trials)):
+        spread = replace(spread, tail=max(spread.tail, least))
     return spread.inflated(factor)
+
+
+def _least_tail(table: LossTable, units: float) -> float:
+    if table.layout.groups is not None:
+        return _TAIL_OF_GROUPS / units**0.5
+    return _TAIL_OF_SQUARES / units if table.metric.name in ("mse", "rmse") else 0.0
 
 
 def _bounded_by_rarest_class(spread: Spread, table: LossTable) -> Spread:

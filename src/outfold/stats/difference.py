@@ -9,14 +9,14 @@ from outfold.core.losses import LossTable
 from outfold.stats.default import FEWEST_TRIALS, rarest_class, require_finite, spread_of_effects
 from outfold.stats.effects import effects_on_metric
 from outfold.stats.inflation import paired_inflation
-from outfold.stats.learned import with_training
+from outfold.stats.learned import both_have_chances, with_training
 from outfold.stats.scored import spread_of_scores
 from outfold.stats.serial import is_temporal
 from outfold.stats.shapes import is_rate, symmetric, without_interval
 from outfold.stats.spread import NoInterval, Spread, distinct_tested
 
 # In squared rows of the rarest class.
-_DOUBTS = {"f1": 1.0, "balanced_accuracy": 0.5}
+_DOUBTS = {"f1": 0.5, "balanced_accuracy": 0.5}
 
 
 def default_difference(a: LossTable, b: LossTable, level: float = 0.95) -> Estimate:
@@ -27,7 +27,7 @@ def default_difference(a: LossTable, b: LossTable, level: float = 0.95) -> Estim
         first, second = effects_on_metric(a), effects_on_metric(b)
         if first is None or second is None:
             return difference_of(a, b, _with_doubt(spread_of_scores([a, b]), a), method, level)
-        if a.layout.classes is not None:
+        if both_have_chances(a, b):
             first, second = with_training(first, a), with_training(second, b)
         spread = spread_of_effects(first.minus(second), a.layout)
         estimate = difference_of(a, b, _with_doubt(_inflated(spread, a, b), a), method, level)
@@ -46,6 +46,8 @@ def default_difference(a: LossTable, b: LossTable, level: float = 0.95) -> Estim
 
 def _inflated(spread: Spread, a: LossTable, b: LossTable, extra: float = 0.0) -> Spread:
     factor = min(paired_inflation(a, b), max(spread.trials / FEWEST_TRIALS, 3))
+    if len(a.layout.tested) == 1 and a.metric.shape != "binary":
+        spread = spread.with_noisy_variance()
     return spread.inflated(factor + extra)
 
 

@@ -5,7 +5,7 @@ benchmarks/coverage.
 """
 
 from outfold.core.losses import LossTable
-from outfold.stats.learned import Calibration, chances, density_at_threshold
+from outfold.stats.learned import Calibration, both_have_chances, chances, density_at_threshold
 from outfold.stats.serial import is_temporal
 from outfold.stats.shapes import is_rate
 from outfold.stats.spread import overlap
@@ -16,7 +16,8 @@ _MOST_OWN_NOISE, _UNFITTED_LOSS, _MOST_FOR_R2, _MOST_NEAR_CHANCE = 0.6, 0.42, 1.
 # For a pooled metric whose effects through training are not known.
 _POOLED = 1.8
 _PER_SHYNESS = 2.0
-_FITTED_LOSSES = ("mse", "rmse", "log_loss", "brier")
+_MOST_FOR_TAILS = 2.5
+_FITTED_LOSSES = ("mse", "rmse", "r2", "log_loss", "brier")
 _COUPLING_IN_A_PAIR = 1.3
 _MOST_COUPLING_IN_TIME = 4.0
 
@@ -27,13 +28,16 @@ def inflation(table: LossTable) -> float:
     if len(layout.tested) == 1:
         return 1.0
     if is_temporal(layout):
-        return min(coupling or 1.0, _MOST_COUPLING_IN_TIME)
+        own = None if coupling else Calibration.of(table)
+        alone = 1 + min(own.own_noise, _MOST_OWN_NOISE) / 2 if own else 1.0
+        return min(coupling or alone, _MOST_COUPLING_IN_TIME)
     shared = overlap(layout)
     if coupling is None:
         return 1 + _share_of_any_model(table) * shared
     share = max(_share_of_linear_model(table, coupling), _share_of_groups(table, coupling))
-    is_fitted = is_rate(table) or table.metric.name in (*_FITTED_LOSSES, "r2")
-    return max(1 + share * shared, coupling + (1 if is_fitted else 3) * _LINEAR_MODEL * shared)
+    is_fitted = is_rate(table) or table.metric.name in _FITTED_LOSSES
+    tied = coupling * _for_heavy_tails(table, coupling)
+    return max(1 + share * shared, tied + (1 if is_fitted else 3) * _LINEAR_MODEL * shared)
 
 
 def paired_inflation(a: LossTable, b: LossTable) -> float:
@@ -42,10 +46,18 @@ def paired_inflation(a: LossTable, b: LossTable) -> float:
     if len(layout.tested) == 1 or is_temporal(layout):
         return max(inflation(a), inflation(b))
     coupling = max(a.coupling or 1.0, b.coupling or 1.0)
-    factor = 1 + overlap(layout)
-    if is_rate(a):
-        factor = max(1 + _PAIR_OF_RATES * overlap(layout), (inflation(a) + inflation(b)) / 2)
+    is_untraced = a.metric.aggregation == "pooled" and not both_have_chances(a, b)
+    factor = 1 + (_PAIR_OF_RATES if is_rate(a) and not is_untraced else 1.0) * overlap(layout)
+    if a.metric.shape == "binary":
+        factor = max(factor, (inflation(a) + inflation(b)) / 2)
     return max(factor, _COUPLING_IN_A_PAIR * coupling)
+
+
+def _for_heavy_tails(table: LossTable, coupling: float) -> float:
+    """Coupling spreads an outlier over many residuals, which then show less of its kurtosis."""
+    own = Calibration.of(table) if coupling > 1.05 else None
+    excess = own.excess_kurtosis if own else 0.0
+    return (2 + excess * min(coupling, _MOST_FOR_TAILS)) / (2 + excess)
 
 
 def _share_of_any_model(table: LossTable) -> float:
@@ -72,12 +84,12 @@ def _shyness(table: LossTable) -> float:
 def _share_of_linear_model(table: LossTable, coupling: float) -> float:
     """A decision or a ranking turns on every training row when the model is little better than
     chance. A loss that the model is not fitted to moves with the coefficients to first order."""
-    layout, metric = table.layout, table.metric
-    if metric.name == "r2" and layout.truth.ndim == 1:
+    metric = table.metric
+    if metric.name == "r2":
         # Against the variance of the squared error, that of R2 shrinks in step with R2.
         return min((coupling - 0.925) / max(abs(table.estimate), 1e-9), _MOST_FOR_R2)
     if not is_rate(table):
-        return 0.0 if metric.name in (*_FITTED_LOSSES, "r2") else _UNFITTED_LOSS
+        return 0.0 if metric.name in _FITTED_LOSSES else _UNFITTED_LOSS
     density = density_at_threshold(table)
     undecided = 0.0 if density is None else min(density**2 / 6, _MOST_NEAR_CHANCE)
     if metric.name == "auc":

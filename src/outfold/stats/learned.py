@@ -43,6 +43,14 @@ class Calibration:
         return max(-self._ratio(self.residuals), 0.0)
 
     @property
+    def excess_kurtosis(self) -> float:
+        """Of the residuals, or 0 if their tails are lighter than a normal law's."""
+        squares = self.residuals**2
+        if not (mean := self.weights @ squares) > 0:
+            return 0.0
+        return float(max(self.weights @ (squares / mean) ** 2 - 3, 0))
+
+    @property
     def slope(self) -> float:
         """Of the truth on the predictions. It exceeds 1 if they are shrunk."""
         return 1 + self._ratio(self.predicted)
@@ -53,6 +61,10 @@ def chances(table: LossTable) -> Array | None:
     scores = table.outputs.scores
     is_binary = scores is not None and scores.shape[2] == 2
     return scores[0, :, 1] if is_binary and abs(scores[0, 0].sum() - 1) < 1e-3 else None
+
+
+def both_have_chances(a: LossTable, b: LossTable) -> bool:
+    return chances(a) is not None and chances(b) is not None
 
 
 def density_at_threshold(table: LossTable) -> float | None:

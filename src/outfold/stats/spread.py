@@ -43,6 +43,11 @@ class Spread:
             else 1.0
         )
 
+    def with_noisy_variance(self) -> "Spread":
+        """With Satterthwaite's degrees of freedom, which are few if few units carry the variance."""
+        excess = self.lumpiness - 1 / self.trials
+        return replace(self, freedom=min(self.freedom, 2 / excess)) if excess > 0 else self
+
     def inflated(self, factor: float) -> "Spread":
         return replace(self, variance=factor * self.variance, trials=self.trials / factor)
 

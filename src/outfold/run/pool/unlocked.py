@@ -31,10 +31,15 @@ def suits_threads(estimator: Any, data: Dataset) -> bool:
         return False
     if not any(is_exactly(model, module, *names) for module, names in _MODELS.items()):
         return False
-    # libsvm's probabilities draw from one generator. A function or a callback may do anything.
-    if getattr(model, "probability", False) is True or getattr(model, "callbacks", None):
-        return False
-    if any(callable(value) for value in vars(model).values()):
-        return False
-    own = (model, getattr(model, "estimator", None))
-    return all(part in own or is_plain_step(part) for part in parts_of(estimator))
+    own, parts = (model, getattr(model, "estimator", None)), list(parts_of(estimator))
+    is_known = all(part in own or is_plain_step(part) for part in parts)
+    return is_known and not any(map(_may_share_state, parts))
+
+
+def _may_share_state(part: Any) -> bool:
+    """libsvm's probabilities and a target encoder's folds draw from a global generator. A function
+    or a callback may do anything."""
+    settings = vars(part)
+    draws = settings.get("probability") is True or "cv" in settings
+    calls = any(callable(value) and not isinstance(value, type) for value in settings.values())
+    return draws or calls or bool(settings.get("callbacks"))
