@@ -182,7 +182,7 @@ class Methods:
             return ""
         size = low if low == high else f"{low} to {high}, depending on the model,"
         if is_temporal(tables[0].layout):
-            return f", multiplied by {size} for the error that a linear fit's forecasts share"
+            return f", multiplied by {size} for the error that one fit's forecasts share"
         return (
             f", multiplied by {size} because overlapping training sets make it too small "
             f"{self.cite('nadeau')}; the rule for that factor is Outfold's own, set by simulation"

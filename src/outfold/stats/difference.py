@@ -15,8 +15,8 @@ from outfold.stats.serial import is_temporal
 from outfold.stats.shapes import is_rate, symmetric, without_interval
 from outfold.stats.spread import NoInterval, Spread, distinct_tested
 
-# In squared rows of the rarest class.
-_DOUBTS = {"f1": 0.5, "balanced_accuracy": 0.5}
+# In squared rows of the rarest class: as a rule, and where the tested rows show no spread.
+_DOUBTS = {"f1": (0.5, 4.0), "balanced_accuracy": (0.5, 1.0)}
 
 
 def default_difference(a: LossTable, b: LossTable, level: float = 0.95) -> Estimate:
@@ -46,7 +46,7 @@ def default_difference(a: LossTable, b: LossTable, level: float = 0.95) -> Estim
 
 def _inflated(spread: Spread, a: LossTable, b: LossTable, extra: float = 0.0) -> Spread:
     factor = min(paired_inflation(a, b), max(spread.trials / FEWEST_TRIALS, 3))
-    if len(a.layout.tested) == 1 and a.metric.shape != "binary":
+    if len(a.layout.tested) == 1 and not is_rate(a):
         spread = spread.with_noisy_variance()
     return spread.inflated(factor + extra)
 
@@ -56,7 +56,8 @@ def _with_doubt(spread: Spread, table: LossTable, typical_loss: float = 0.0) -> 
     one more row. Nested models, whose fits can coincide by chance, need it too."""
     layout = table.layout
     if layout.classes is not None and table.metric.aggregation != "row":
-        share = 1.0 if spread.se < 1e-12 else _DOUBTS.get(table.metric.name, 0.0)
+        usual, if_no_spread = _DOUBTS.get(table.metric.name, (0.0, 1.0))
+        share = if_no_spread if spread.se < 1e-12 else usual
         return replace(spread, variance=spread.variance + share / rarest_class(layout) ** 2)
     loss = 1.0 if table.metric.shape == "binary" else typical_loss
     return replace(spread, variance=spread.variance + 2 * (loss / distinct_tested(layout)) ** 2)

@@ -47,7 +47,8 @@ def paired_inflation(a: LossTable, b: LossTable) -> float:
         return max(inflation(a), inflation(b))
     coupling = max(a.coupling or 1.0, b.coupling or 1.0)
     is_untraced = a.metric.aggregation == "pooled" and not both_have_chances(a, b)
-    factor = 1 + (_PAIR_OF_RATES if is_rate(a) and not is_untraced else 1.0) * overlap(layout)
+    share = 1.0 if not is_rate(a) else _POOLED if is_untraced else _PAIR_OF_RATES
+    factor = 1 + share * overlap(layout)
     if a.metric.shape == "binary":
         factor = max(factor, (inflation(a) + inflation(b)) / 2)
     return max(factor, _COUPLING_IN_A_PAIR * coupling)

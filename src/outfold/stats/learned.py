@@ -59,8 +59,10 @@ class Calibration:
 def chances(table: LossTable) -> Array | None:
     """The probabilities of the second of two classes, if the model gave any."""
     scores = table.outputs.scores
-    is_binary = scores is not None and scores.shape[2] == 2
-    return scores[0, :, 1] if is_binary and abs(scores[0, 0].sum() - 1) < 1e-3 else None
+    if scores is None or scores.shape[2] != 2:
+        return None
+    # Decision scores come as -d and d, which sum to 0.
+    return scores[0, :, 1] if abs(scores[0, 0].sum() - 1) < 1e-3 else None
 
 
 def both_have_chances(a: LossTable, b: LossTable) -> bool:

@@ -44,9 +44,8 @@ class Spread:
         )
 
     def with_noisy_variance(self) -> "Spread":
-        """With Satterthwaite's degrees of freedom, which are few if few units carry the variance."""
-        excess = self.lumpiness - 1 / self.trials
-        return replace(self, freedom=min(self.freedom, 2 / excess)) if excess > 0 else self
+        """With no more degrees of freedom than there are units that carry the variance."""
+        return replace(self, freedom=min(self.freedom, 1 / max(self.lumpiness, 1e-12)))
 
     def inflated(self, factor: float) -> "Spread":
         return replace(self, variance=factor * self.variance, trials=self.trials / factor)
