@@ -245,11 +245,14 @@ def several(seed: int, kinds: list[str], known: list[Scenario], extra: bool) -> 
 NUMBERS, CLASSES, DEPENDENT = ["numbers"], ["classes"], ["groups", "time"]
 DEVELOPMENT += several(1, NUMBERS * 11 + CLASSES * 7 + DEPENDENT * 3, DEVELOPMENT, False)
 DEVELOPMENT += several(2, NUMBERS * 16 + CLASSES * 20, DEVELOPMENT, True)
-# Of this draw, those that prompted a change. The rest are spent, and their names stay taken.
+# Of the next two draws, those that prompted a change. The rest of the first are spent too.
 _SEEN = several(3, NUMBERS * 26 + CLASSES * 18 + DEPENDENT * 5, DEVELOPMENT, True)
 DEVELOPMENT += [_SEEN[i] for i in (3, 6, 9, 10, 12, 18, 19, 20, 23, 33, 35, 41, 53)]
+_LATEST = several(4, NUMBERS * 30 + CLASSES * 21 + DEPENDENT * 5, DEVELOPMENT + _SEEN, True)
+DEVELOPMENT += [_LATEST[37], _LATEST[48]]
 HELD_OUT = [
-    *several(4, NUMBERS * 30 + CLASSES * 21 + DEPENDENT * 5, DEVELOPMENT + _SEEN, True),
+    *(scenario for scenario in _LATEST if scenario not in DEVELOPMENT),
+    *several(5, CLASSES * 4, DEVELOPMENT + _SEEN + _LATEST, True),
     S("nested tie", NestedTie(3, 15, 240), 300, "5-fold", ("OLS",), columns=((0, 3), (0, 15))),
     S("nested tie", NestedTie(1, 3, 630), 700, "10-fold", ("OLS",), columns=((0, 1), (0, 3))),
     S("tied, p = 0.5n", Numbers(80), 80, "10-fold", ("ridge",), MAE, columns=((0, 40), (40, 80))),

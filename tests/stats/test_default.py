@@ -179,6 +179,12 @@ def test_average_precision_reaches_down_by_its_excess_on_small_folds():
     assert result.interval().low < pooled
 
 
+def test_a_class_that_is_never_predicted_leaves_room_above_chance():
+    features, target = Classes(4, 1.0, -2)(400, np.random.default_rng(0))
+    result = of.evaluate(KNeighborsClassifier(99), features, target, metric="balanced_accuracy")
+    assert result.estimate == 0.5 and 0.55 < result.interval().high < 0.65
+
+
 def test_interpolation_gets_no_interval():
     result = of.evaluate(LinearRegression(), rng.normal(size=(90, 80)), y)
     assert "as many free parameters" in result.interval().note

@@ -9,7 +9,7 @@ from outfold.core.estimate import Estimate
 from outfold.core.losses import Layout, LossTable
 from outfold.stats.effects import Effects, effects_of, has_effects
 from outfold.stats.inflation import inflation
-from outfold.stats.learned import with_training
+from outfold.stats.learned import shyness, with_training
 from outfold.stats.published import wilson_score
 from outfold.stats.scored import small_fold_bias, spread_of_scores
 from outfold.stats.serial import by_time, drifts, is_temporal, serial_spread, tested_times
@@ -21,8 +21,7 @@ from outfold.stats.suitable import COUNTED
 FEWEST_TRIALS = 3.5
 # The losses of groups are skewed, and so are squares, though a few of either seldom show it.
 _TAIL_OF_GROUPS, _TAIL_OF_SQUARES = 2.8, 35.0
-# The variance of half a recall, in squared rows, had one more row gone the other way.
-_DOUBT_OF_A_RECALL = 0.25
+_DOUBT_PER_SHYNESS = 6.0
 
 
 def default_method(table: LossTable) -> str:
@@ -79,7 +78,9 @@ def _least_tail(table: LossTable, units: float) -> float:
 def _bounded_by_rarest_class(spread: Spread, table: LossTable) -> Spread:
     """Its few rows carry the variance, and may all have been missed or all found by chance."""
     rarest = rarest_class(table.layout)
-    doubt = _DOUBT_OF_A_RECALL / rarest**2 * (table.metric.name == "balanced_accuracy")
+    doubt = 0.0
+    if table.metric.name == "balanced_accuracy":
+        doubt = (1 + _DOUBT_PER_SHYNESS * shyness(table).max()) * one_rare_row(table.layout) ** 2
     freedom, trials = min(spread.freedom, max(rarest - 1, 3)), min(spread.trials, rarest)
     return replace(spread, variance=spread.variance + doubt, freedom=freedom, trials=trials)
 
@@ -105,6 +106,12 @@ def _holds_groups_out(layout: Layout) -> bool:
     """Whether several splits start at one time, each with its own groups."""
     starts = np.minimum.reduceat(tested_times(layout), layout.tested.offsets[:-1])
     return len(np.unique(starts)) < len(starts)
+
+
+def one_rare_row(layout: Layout) -> float:
+    """How far one row of the rarest class moves a mean of the classes' recalls."""
+    assert layout.classes is not None
+    return 1 / (len(layout.classes) * rarest_class(layout))
 
 
 def rarest_class(layout: Layout) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from outfold.core.estimate import Estimate
 from outfold.core.losses import LossTable
-from outfold.stats.default import FEWEST_TRIALS, rarest_class, require_finite, spread_of_effects
+from outfold.stats.default import FEWEST_TRIALS, one_rare_row, require_finite, spread_of_effects
 from outfold.stats.effects import effects_on_metric
 from outfold.stats.inflation import paired_inflation
 from outfold.stats.learned import both_have_chances, with_training
@@ -15,8 +15,8 @@ from outfold.stats.serial import is_temporal
 from outfold.stats.shapes import is_rate, symmetric, without_interval
 from outfold.stats.spread import NoInterval, Spread, distinct_tested
 
-# In squared rows of the rarest class: as a rule, and where the tested rows show no spread.
-_DOUBTS = {"f1": (0.5, 4.0), "balanced_accuracy": (0.5, 1.0)}
+# In variances of one rare row: as a rule, and where the tested rows show no spread.
+_DOUBTS = {"f1": (2, 16), "balanced_accuracy": (2, 4)}
 
 
 def default_difference(a: LossTable, b: LossTable, level: float = 0.95) -> Estimate:
@@ -56,9 +56,9 @@ def _with_doubt(spread: Spread, table: LossTable, typical_loss: float = 0.0) -> 
     one more row. Nested models, whose fits can coincide by chance, need it too."""
     layout = table.layout
     if layout.classes is not None and table.metric.aggregation != "row":
-        usual, if_no_spread = _DOUBTS.get(table.metric.name, (0.0, 1.0))
-        share = if_no_spread if spread.se < 1e-12 else usual
-        return replace(spread, variance=spread.variance + share / rarest_class(layout) ** 2)
+        usual, if_no_spread = _DOUBTS.get(table.metric.name, (0, 4))
+        rows = if_no_spread if spread.se < 1e-12 else usual
+        return replace(spread, variance=spread.variance + rows * one_rare_row(layout) ** 2)
     loss = 1.0 if table.metric.shape == "binary" else typical_loss
     return replace(spread, variance=spread.variance + 2 * (loss / distinct_tested(layout)) ** 2)
 

@@ -5,7 +5,13 @@ benchmarks/coverage.
 """
 
 from outfold.core.losses import LossTable
-from outfold.stats.learned import Calibration, both_have_chances, chances, density_at_threshold
+from outfold.stats.learned import (
+    Calibration,
+    both_have_chances,
+    chances,
+    density_at_threshold,
+    shyness,
+)
 from outfold.stats.serial import is_temporal
 from outfold.stats.shapes import is_rate
 from outfold.stats.spread import overlap
@@ -65,21 +71,11 @@ def _share_of_any_model(table: LossTable) -> float:
     if table.metric.aggregation == "pooled":
         if chances(table) is None and Calibration.of(table) is None:
             return _POOLED
-        return _UNKNOWN_MODEL + _PER_SHYNESS * _shyness(table)
+        shy = float(shyness(table)[1]) if table.metric.name == "f1" else 0.0
+        return _UNKNOWN_MODEL + _PER_SHYNESS * shy
     if table.metric.aggregation == "row" and (own := Calibration.of(table)):
         return _SMOOTH_MODEL + min(own.own_noise, _MOST_OWN_NOISE)
     return _UNKNOWN_MODEL
-
-
-def _shyness(table: LossTable) -> float:
-    """From 0 to 1: how much more seldom the positive class is predicted than it occurs.
-
-    F1 then rests on a few decisions, which the share of that class in the sample tips.
-    """
-    if table.metric.name != "f1":
-        return 0.0
-    _, true, said = table.means[1::2]
-    return float(max(1 - said / true, 0)) if true else 0.0
 
 
 def _share_of_linear_model(table: LossTable, coupling: float) -> float:

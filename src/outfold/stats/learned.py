@@ -76,6 +76,15 @@ def density_at_threshold(table: LossTable) -> float | None:
     return float(table.row_weights @ np.maximum(1 - np.abs(own - 0.5) / _NEAR, 0)) / _NEAR
 
 
+def shyness(table: LossTable) -> Array:
+    """For each class, from 0 to 1: how much more seldom it is predicted than it occurs.
+
+    F1 and balanced accuracy then rest on a few decisions, which its share in the sample tips.
+    """
+    _, true, said = np.split(table.means, 3)
+    return np.maximum(true - said, 0) / np.where(true > 0, true, 1)
+
+
 def with_training(effects: Effects, table: LossTable) -> Effects:
     """Add each row's first-order effect on a pooled metric by way of the models that it trains.
 
