@@ -21,12 +21,13 @@ _ROWS_PER_BLOCK = 200
 
 
 class TrainingSets:
-    """Keeps the sums of the latest partitions, and of the latest expanding window."""
+    """Keeps the sums of the latest partitions, run of listed splits and expanding window."""
 
     def __init__(self, design: Design) -> None:
         self.design = design
         self.blocks = lru_cache(2)(partial(_blocks, design))
         self.whole = lru_cache(2)(lambda partition: design.gram(partition.rows))
+        self._run = lru_cache(1)(partial(_overlapping, design))
         self._grown: tuple[Windows, Array, int, Array] | None = None
 
     @property
@@ -56,25 +57,11 @@ class TrainingSets:
             return Moments.join(list(self._windows(form, splits)))
         if isinstance(form, Draws) and design.width <= _NARROW and len(splits) >= 8:
             return Moments.of_grams(design, self._drawn(form.rows, form.counts[splits]))
-        runs = np.split(splits, np.arange(_SETS_AT_ONCE, len(splits), _SETS_AT_ONCE))
-        grams = [self._overlapping([form.train(split) for split in run]) for run in runs]
-        return Moments.of_grams(design, np.concatenate(grams))
-
-    def _overlapping(self, sets: list[Array]) -> Array:
-        """Gram matrices of a few sets. Rows that are in the same sets are summed once for all."""
-        design, total = self.design, sum(map(len, sets))
-        if len(sets) > 1 and total >= max(design.n / 4, _ROWS_PER_BLOCK * 2 ** len(sets)):
-            marks = np.zeros(design.n, np.uint8)
-            for bit, rows in enumerate(sets):
-                marks[rows] |= 1 << bit
-            kinds, labels = encode(marks)
-            is_small = len(kinds) * design.width**2 <= _BLOCK_VALUES
-            # A row that is in one set twice would be counted once.
-            if is_small and np.bitwise_count(marks).sum() == total:
-                blocks, first = RowSets.by_label(labels, len(kinds)), int(kinds[0] == 0)
-                grams = design.grams(blocks.rows, blocks.offsets[first:])
-                return np.tensordot(kinds[first:] >> np.arange(len(sets))[:, None] & 1, grams, 1)
-        return np.array([design.gram(rows) for rows in sets])
+        size = min(_SETS_AT_ONCE, self.step)
+        runs = (divmod(split, size) for split in splits.tolist())
+        everyone = range(len(form))
+        grams = [self._run(form, everyone[run * size :][:size])[place] for run, place in runs]
+        return Moments.of_grams(design, np.array(grams))
 
     def _held_out(self, partition: Partition, held: Array) -> Moments:
         design, blocks = self.design, self.blocks(partition)
@@ -130,6 +117,24 @@ class TrainingSets:
         rows = form.order[start:stop]
         shift = self.design.middle(rows)
         return shift, self.design.gram(rows, shift)
+
+
+def _overlapping(design: Design, form: Round, splits: range) -> Array:
+    """Gram matrices of a few sets. Rows that are in the same sets are summed once for all."""
+    sets = [form.train(split) for split in splits]
+    total = sum(map(len, sets))
+    if len(sets) > 1 and total >= max(design.n / 4, _ROWS_PER_BLOCK * 2 ** len(sets)):
+        marks = np.zeros(design.n, np.uint8)
+        for bit, rows in enumerate(sets):
+            marks[rows] |= 1 << bit
+        kinds, labels = encode(marks)
+        is_small = len(kinds) * design.width**2 <= _BLOCK_VALUES
+        # A row that is in one set twice would be counted once.
+        if is_small and np.bitwise_count(marks).sum() == total:
+            blocks, first = RowSets.by_label(labels, len(kinds)), int(kinds[0] == 0)
+            grams = design.grams(blocks.rows, blocks.offsets[first:])
+            return np.tensordot(kinds[first:] >> np.arange(len(sets))[:, None] & 1, grams, 1)
+    return np.array([design.gram(rows) for rows in sets])
 
 
 def _blocks(design: Design, partition: Partition) -> Array | None:
