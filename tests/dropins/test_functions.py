@@ -227,3 +227,9 @@ def test_a_regressor_may_take_the_place_of_a_classifier():
 def test_numbers_held_as_objects_are_refused_as_in_scikit_learn():
     with pytest.raises(ValueError, match="Unknown label type"):
         ours.cross_val_predict(LogisticRegression(), Xc, yc.astype(object))
+
+
+def test_groups_shorter_than_listed_splits_are_refused():
+    features, rows = np.random.default_rng(0).normal(size=(20, 2)), np.arange(20)
+    with pytest.raises(of.OutfoldError, match="groups has 10 entries"):
+        ours.cross_val_score(Ridge(), features, rows, groups=rows[:10], cv=[(rows[:9], rows[9:])])

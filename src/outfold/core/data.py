@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from outfold.core import tables
 from outfold.core.arrays import Array, encode
@@ -109,6 +110,15 @@ class Dataset:
     def matrix(self) -> Array | None:
         """``X`` as a dense array of numbers (any dtype and order, maybe with NaN), or None."""
         return tables.numeric_matrix(self.X)
+
+    @property
+    def is_matrix(self) -> bool:
+        """Whether ``X`` is a matrix of numbers, dense or sparse."""
+        return sparse.issparse(self.X) or self.matrix is not None
+
+    def by_rows(self) -> Any:
+        """``matrix``, or a sparse ``X`` as CSR, which may take a copy."""
+        return self.X.tocsr() if sparse.issparse(self.X) else self.matrix
 
     def take(self, rows: Array) -> Any:
         return tables.take(self.X, rows)

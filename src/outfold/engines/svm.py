@@ -43,8 +43,7 @@ class SharedKernel(Family):
 
     @cached_property
     def _X(self) -> Any:
-        X = self.data.X
-        return X.tocsr() if sparse.issparse(X) else self.data.matrix
+        return self.data.by_rows()
 
     def declines(self, request: Request) -> str | None:
         round = request.round
@@ -175,7 +174,7 @@ class SvmEngine(Engine):
             return None
         if estimator.kernel not in _OWN_COST:
             return Declined("it knows the RBF and linear kernels")
-        if data.matrix is None and not sparse.issparse(data.X):
+        if not data.is_matrix:
             return Declined("X is not a matrix of numbers")
         if data.weights is not None and not data.weights.all():
             return Declined("libsvm misreads a precomputed kernel when some weight is 0")

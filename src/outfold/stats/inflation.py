@@ -10,6 +10,7 @@ from outfold.stats.learned import (
     both_have_chances,
     chances,
     density_at_threshold,
+    has_one_number,
     shyness,
 )
 from outfold.stats.serial import is_temporal
@@ -34,9 +35,7 @@ def inflation(table: LossTable) -> float:
     if len(layout.tested) == 1:
         return 1.0
     if is_temporal(layout):
-        own = None if coupling else Calibration.of(table)
-        alone = 1 + min(own.own_noise, _MOST_OWN_NOISE) / 2 if own else 1.0
-        return min(coupling or alone, _MOST_COUPLING_IN_TIME)
+        return min(coupling or 1 + _own_noise(table) / 2, _MOST_COUPLING_IN_TIME)
     shared = overlap(layout)
     if coupling is None:
         return 1 + _share_of_any_model(table) * shared
@@ -60,6 +59,11 @@ def paired_inflation(a: LossTable, b: LossTable) -> float:
     return max(factor, _COUPLING_IN_A_PAIR * coupling)
 
 
+def _own_noise(table: LossTable) -> float:
+    own = Calibration.of(table)
+    return min(own.own_noise, _MOST_OWN_NOISE) if own else 0.0
+
+
 def _for_heavy_tails(table: LossTable, coupling: float) -> float:
     """Coupling spreads an outlier over many residuals, which then show less of its kurtosis."""
     own = Calibration.of(table) if coupling > 1.05 else None
@@ -69,12 +73,12 @@ def _for_heavy_tails(table: LossTable, coupling: float) -> float:
 
 def _share_of_any_model(table: LossTable) -> float:
     if table.metric.aggregation == "pooled":
-        if chances(table) is None and Calibration.of(table) is None:
+        if chances(table) is None and not has_one_number(table):
             return _POOLED
         shy = float(shyness(table)[1]) if table.metric.name == "f1" else 0.0
         return _UNKNOWN_MODEL + _PER_SHYNESS * shy
-    if table.metric.aggregation == "row" and (own := Calibration.of(table)):
-        return _SMOOTH_MODEL + min(own.own_noise, _MOST_OWN_NOISE)
+    if table.metric.aggregation == "row" and has_one_number(table):
+        return _SMOOTH_MODEL + _own_noise(table)
     return _UNKNOWN_MODEL
 
 

@@ -27,7 +27,7 @@ class Calibration:
     @classmethod
     def of(cls, table: LossTable) -> "Calibration | None":
         layout, predicted = table.layout, table.outputs.predicted
-        if layout.classes is not None or predicted is None or predicted.ndim > 2:
+        if predicted is None or not has_one_number(table):
             return None
         weights = table.row_weights
         own, truth = (np.where(weights > 0, v, 0.0) for v in (predicted[0], layout.cells.truth))
@@ -54,6 +54,12 @@ class Calibration:
     def slope(self) -> float:
         """Of the truth on the predictions. It exceeds 1 if they are shrunk."""
         return 1 + self._ratio(self.predicted)
+
+
+def has_one_number(table: LossTable) -> bool:
+    """Whether it holds predictions of one numeric target."""
+    predicted = table.outputs.predicted
+    return table.layout.classes is None and predicted is not None and predicted.ndim == 2
 
 
 def chances(table: LossTable) -> Array | None:

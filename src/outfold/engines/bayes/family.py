@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from outfold.core.arrays import Array
 from outfold.core.engine import Block, Family, Request
@@ -33,7 +32,7 @@ class Bayes(Family):
 
     @cached_property
     def X(self) -> Any:
-        return self.data.X.tocsr() if sparse.issparse(self.data.X) else self.data.matrix
+        return self.data.by_rows()
 
     @cached_property
     def classes(self) -> int:

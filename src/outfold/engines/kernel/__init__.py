@@ -6,7 +6,6 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from outfold.core import tables
 from outfold.core.arrays import Array
@@ -51,7 +50,7 @@ class KernelFamily(Family):
 
     @cached_property
     def _features(self) -> Any:
-        return self.data.X.tocsr() if sparse.issparse(self.data.X) else self.data.matrix
+        return self.data.by_rows()
 
     @cached_property
     def _dual(self) -> Dual:
@@ -95,7 +94,7 @@ class KernelEngine(Engine):
             return None
         if reason := unsuited_kernel(estimator):
             return Declined(reason)
-        if data.matrix is None and not sparse.issparse(data.X):
+        if not data.is_matrix:
             return Declined("X is not a matrix of numbers")
         return estimator.kernel, estimator.gamma, estimator.degree, estimator.coef0
 

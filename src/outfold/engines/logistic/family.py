@@ -49,8 +49,7 @@ class LogisticFamily(Family):
 
     def declines(self, request: Request) -> str | None:
         fits, solver = len(request.members) * self.step(request), solver_of(self.model)
-        least = _LEAST_WITHOUT_PILOT if self._spares_pilot(request.members) else _LEAST_FITS
-        if fits < least and not repays_rows(self.data.X):
+        if not self._repays(fits, request.members):
             return "so few fits are as quick to make one by one"
         if solver != "lbfgs" and not self._suits_newton(fits):
             return f"there are too many features for a shortcut to {solver}"
@@ -86,6 +85,12 @@ class LogisticFamily(Family):
         for position, fitted in pilot.fitted.items():
             answers.add_real(position, hardest, fitted, self.data)
         return Block(answers.outputs, answers.doubtful, len(pilot.fitted))
+
+    def _repays(self, fits: int, members: Array) -> bool:
+        """The count comes first, since judging the pilot reads all of X."""
+        if fits >= _LEAST_FITS or repays_rows(self.data.X):
+            return True
+        return fits >= _LEAST_WITHOUT_PILOT and self._spares_pilot(members)
 
     def _suits_newton(self, fits: int) -> bool:
         """Newton's solvers are served by the path alone. Only one of them forms Hessians itself."""

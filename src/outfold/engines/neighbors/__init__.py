@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from outfold.core.arrays import Array, distinct
 from outfold.core.data import Dataset
@@ -35,9 +34,8 @@ class NeighborModels(Family):
 
     @cached_property
     def lists(self) -> Lists:
-        first, X = self.estimators[0], self.data.X
-        points = X.tocsr() if sparse.issparse(X) else self.data.matrix
-        return Lists(Space(points, _power(first), first.algorithm))
+        first = self.estimators[0]
+        return Lists(Space(self.data.by_rows(), _power(first), first.algorithm))
 
     @cached_property
     def is_finite(self) -> bool:
@@ -106,10 +104,10 @@ class NeighborModels(Family):
             found.ids.shape[1] == sizes.max(),
         )
         tolerance = 1e-5 if space.points.dtype == np.float32 else 1e-8
-        sizes, places = np.unique(ks, return_inverse=True)
+        counts, places = np.unique(ks, return_inverse=True)
         kinds, kind_of = np.unique(by_distance, return_inverse=True)
-        read = [self._read(Poll(*evidence, sizes, kind, tolerance), request) for kind in kinds]
-        order = kind_of * len(sizes) + places
+        read = [self._read(Poll(*evidence, counts, kind, tolerance), request) for kind in kinds]
+        order = kind_of * len(counts) + places
         outputs = Outputs.concatenate([outputs for outputs, _ in read], axis=0)
         return outputs.pick(order), np.vstack([unsure for _, unsure in read])[order]
 
@@ -180,6 +178,6 @@ def _unknown_data(estimator: Any, data: Dataset) -> str | None:
         return "the target is not of the model's kind"
     if data.classes is not None and data.truth.ndim > 1:
         return "there are several columns of classes"
-    if not sparse.issparse(data.X) and data.matrix is None:
+    if not data.is_matrix:
         return "X is not a matrix of numbers"
     return None
